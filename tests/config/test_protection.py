@@ -3,6 +3,8 @@ import json
 import pytest
 
 from airlane.config import Settings
+from airlane.config.protection import sandbox_environ
+from airlane.config.secret_files import secret_paths
 
 SECRET = "made-up-secret"
 URL = f"postgresql://airlane:{SECRET}@db.invalid/airlane"
@@ -42,12 +44,12 @@ URL = f"postgresql://airlane:{SECRET}@db.invalid/airlane"
 )
 @pytest.mark.parametrize("team", ["red", ""])
 def test_secret_stays_out_of_the_sandbox(load, environ, team):
-    assert SECRET not in repr(load(**environ).sandbox_environ(team))
+    assert SECRET not in repr(sandbox_environ(load(**environ), team))
 
 
 def test_secret_in_the_file_stays_out_and_the_file_is_not_read(load):
     settings = load(f"[core]\nfernet_key = {SECRET}\n[blue=my]\nkey = {SECRET}\n[database]\nsql_alchemy_conn = {URL}\n")
-    environ = settings.sandbox_environ("red")
+    environ = sandbox_environ(settings, "red")
     inside = Settings.load(environ)
     assert SECRET not in repr(environ)
     assert (inside.file, inside.get("database", "sql_alchemy_conn")) == (None, "airflow-db-not-allowed:///")
@@ -56,12 +58,12 @@ def test_secret_in_the_file_stays_out_and_the_file_is_not_read(load):
 def test_ordinary_things_stay(load):
     kept = {"LANG": "C", "AIRFLOW_VAR_A": "1", "AIRFLOW_CONN_B": "x://", "AIRFLOW_VAR__RED___C": "3", "USER": "airflow"}
     settings = load(AIRFLOW__DATABASE__SQL_ALCHEMY_CONN="postgresql://airflow:airflow@db.invalid", **kept)
-    assert kept.items() <= settings.sandbox_environ("red").items()
+    assert kept.items() <= sandbox_environ(settings, "red").items()
 
 
 def test_sandbox_sees_its_teams_settings(load, tmp_path):
     text = "[core]\nplugins_folder = extras\nparallelism = 4\n[my]\na = all\nb = all\npassword = p\n[red=my]\nb = own\n"
-    inside = Settings.load(load(text).sandbox_environ("red"))
+    inside = Settings.load(sandbox_environ(load(text), "red"))
     assert inside.section("my") == inside.section("my", "red") == {"a": "all", "b": "own", "password": "p"}
     assert (inside.get_path("core", "plugins_folder"), inside.home) == (tmp_path / "extras", tmp_path)
     assert inside.get_int("core", "parallelism", "red") == 32
@@ -73,7 +75,7 @@ def test_secret_paths(load, tmp_path):
         f"[core]\nfernet_key_cmd = /bin/cat {key}\n[api]\nssl_key = tls.key\n"
         f"[red=secrets]\nbackend_kwargs = {json.dumps({'variables_file_path': 'red.env'})}\n"
     )
-    paths = load(text, AIRLANE_PROJECT=str(tmp_path), HOME=str(tmp_path)).secret_paths()
+    paths = secret_paths(load(text, AIRLANE_PROJECT=str(tmp_path), HOME=str(tmp_path)))
     assert {path.parent for path in paths} == {tmp_path}
     assert {path.name for path in paths} >= {
         *("airflow.cfg", "keys", "run", "mounted-key", "tls.key", "red.env", "connections.json"),
@@ -101,7 +103,7 @@ def test_teams_get_no_cloud_key_that_opens_all_secrets_or_logs(load, tmp_path, t
     (tmp_path / ".aws").mkdir()
     environ = {"HOME": str(tmp_path), "AWS_SECRET_ACCESS_KEY": SECRET, "AWS_REGION": "north"}
     settings = load(text, AIRFLOW__CORE__MULTI_TEAM="True", SSH_AUTH_SOCK="agent", **environ)
-    given = settings.sandbox_environ("red")
-    assert (SECRET not in repr(given), tmp_path / ".aws" in settings.secret_paths()) == (is_withheld, is_withheld)
+    given = sandbox_environ(settings, "red")
+    assert (SECRET not in repr(given), tmp_path / ".aws" in secret_paths(settings)) == (is_withheld, is_withheld)
     assert given["AWS_REGION"] == "north" and "SSH_AUTH_SOCK" not in given
-    assert environ.items() <= load(text, **environ).sandbox_environ("").items()
+    assert environ.items() <= sandbox_environ(load(text, **environ), "").items()

@@ -1,6 +1,8 @@
 import pytest
 
 from airlane.config.executors import pod_override_fields
+from airlane.config.protection import sandbox_environ
+from airlane.config.secret_files import secret_paths
 from airlane.executors.kubernetes import overrides
 from airlane.executors.kubernetes.manifests import Manifests
 from airlane.model.errors import Invalid
@@ -131,5 +133,5 @@ def test_a_team_sets_its_container_and_what_it_was_allowed(settings):
     ],
 )
 def test_the_clusters_credentials_are_kept_from_user_code(settings):
-    assert "/k" in map(str, settings.secret_paths())
-    assert "/k" not in settings.sandbox_environ("").values()
+    assert "/k" in map(str, secret_paths(settings))
+    assert "/k" not in sandbox_environ(settings, "").values()

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from airlane.config import Settings, connections
 from airlane.config.executors import as_seen_by, choose, executor_names
+from airlane.config.protection import sandbox_environ
 from airlane.config.teams import check_name, spelling
 from airlane.model.errors import Conflict, Invalid
 from airlane.model.nesting import is_too_deep
@@ -59,7 +60,7 @@ def test_no_name_leads_to_another_teams_value(team, other, key):
     assert (found.variable(key.lower(), team), found.connection(key, team).host) == ("hunter2", "hunter2")
     assert settings.get("my", key, team) == "hunter2"
     for stranger in (other, ""):
-        assert "hunter2" not in repr(settings.sandbox_environ(stranger))
+        assert "hunter2" not in repr(sandbox_environ(settings, stranger))
         for start in range(len(spelled)):
             assert found.variable(spelled[start:], stranger) is found.connection(spelled[start:], stranger) is None
 

@@ -1,16 +1,12 @@
 """Keys that no setting names, because a library finds them by itself. Teams are denied those that Airlane relies on."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from airlane.config import sources
-
-if TYPE_CHECKING:
-    from airlane.config.settings import Settings
+from airlane.config.settings import Settings
 
 
 class Service(NamedTuple):

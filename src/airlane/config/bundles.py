@@ -1,20 +1,16 @@
 """`[dag_processor] dag_bundle_config_list`: where DAG files come from, and whose they are."""
 
-from __future__ import annotations
-
 import posixpath
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import msgspec
 
 from airlane.config.options import GIT_BUNDLE, LOCAL_BUNDLE
+from airlane.config.settings import Settings
 from airlane.model.errors import Invalid
 from airlane.model.scope import GLOBAL
-
-if TYPE_CHECKING:
-    from airlane.config.settings import Settings
 
 OPTION = ("dag_processor", "dag_bundle_config_list")
 

@@ -1,15 +1,11 @@
 """`[core] executor`: `Global[,More];team=A,B`, where each may be written `alias:Executor`."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
+from airlane.config.settings import Settings
 from airlane.model.errors import Invalid
 from airlane.model.scope import GLOBAL
-
-if TYPE_CHECKING:
-    from airlane.config.settings import Settings
 
 CORE_EXECUTORS = {
     "LocalExecutor": "airflow.executors.local_executor.LocalExecutor",

@@ -1,20 +1,15 @@
 """What user code must not be given: the deployment's credentials, under whatever name, and other teams' settings."""
 
-from __future__ import annotations
-
 import contextlib
 import re
-from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from functools import lru_cache
 from urllib.parse import unquote
 
 from airlane.config import ambient, bundles, executors, indirect, options, sources
+from airlane.config.settings import Settings
 from airlane.config.teams import CONNECTION_PREFIX, VARIABLE_PREFIX, spelling, split_key
 from airlane.model.errors import Invalid
 from airlane.model.scope import GLOBAL
-
-if TYPE_CHECKING:
-    from airlane.config.settings import Settings
 
 SHARED_PLUGINS = "AIRLANE_SHARED_PLUGINS"  # the global folder, for a team that has its own too
 NO_DATABASE = "airflow-db-not-allowed:///"  # what Airflow's tasks see too
@@ -41,7 +36,7 @@ class Credentials:
             self._keys.add(settings.get("api_auth", "jwt_secret"))
         values = {
             sources.expand(entry.value, settings.environ)
-            for at, entry in _entries(settings)
+            for at, entry in settings.entries()
             if options.SECRET in options.traits(at.section, at.key) and indirect.target(at) == at
         }
         logins = [login for text in self._keys | values for login in _URL_LOGIN.findall(text)]
@@ -60,11 +55,17 @@ class Credentials:
         return login in self._logins or any(key in text for text in texts if text for key in self._keys)
 
 
+@lru_cache(16)
+def credentials_of(settings: Settings) -> Credentials:
+    return Credentials(settings)
+
+
 def sandbox_environ(settings: Settings, team: str) -> dict[str, str]:
     """The environment of a team's code. Its settings are all in it, so that it needs no file."""
-    withheld, credentials = _variables_with_secrets(settings, team), settings.credentials
+    withheld, credentials = _variables_with_secrets(settings, team), credentials_of(settings)
     environ = {name: value for name, value in settings.environ.items() if name not in withheld}
-    for at in settings.addresses(team):
+    for given in settings.addresses(team):
+        at = sources.Address(given.team, *options.present_name(given.section, given.key))
         traits = options.traits(at.section, at.key)
         if options.PRIVATE in traits or not settings.has(at.section, at.key, team):
             continue
@@ -85,7 +86,7 @@ def sandbox_environ(settings: Settings, team: str) -> dict[str, str]:
 def _variables_with_secrets(settings: Settings, team: str) -> set[str]:
     """Secrets also hide under other names: in variables that a setting refers to, or that repeat its value."""
     found, owners = ambient.variables(settings), (GLOBAL, spelling(team))
-    for at, entry in _entries(settings):
+    for at, entry in settings.entries():
         traits = options.traits(*indirect.target(at)[1:])
         if options.SECRET in traits or (at.team not in owners and options.PATH not in traits):
             found.update(_REFERENCE.findall(entry.value))
@@ -97,7 +98,7 @@ def _variables_with_secrets(settings: Settings, team: str) -> set[str]:
             or is_foreign
             or (secret and _fetches_a_bundle(settings, name, secret[1]))
             or _CREDENTIALS.fullmatch(name)
-            or settings.credentials.are_repeated_by(name, value)
+            or credentials_of(settings).are_repeated_by(name, value)
         ):
             found.add(name)
     return found - _NEVER_SECRET
@@ -105,7 +106,3 @@ def _variables_with_secrets(settings: Settings, team: str) -> set[str]:
 
 def _fetches_a_bundle(settings: Settings, variable: str, key: str) -> bool:
     return variable.upper().startswith(CONNECTION_PREFIX) and bundles.is_git_connection(settings, split_key(key)[1])
-
-
-def _entries(settings: Settings) -> Iterator[tuple[sources.Address, sources.Entry]]:
-    return (item for layer in settings.layers for item in layer.items())

@@ -1,7 +1,5 @@
 """The files that hold a deployment's secrets, which user code is denied."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 import re
@@ -9,13 +7,10 @@ import shutil
 from collections.abc import Iterator
 from glob import escape
 from pathlib import Path
-from typing import TYPE_CHECKING
 from urllib.parse import parse_qsl, unquote
 
 from airlane.config import ambient, classes, executors, indirect, keys, sources
-
-if TYPE_CHECKING:
-    from airlane.config.settings import Settings
+from airlane.config.settings import Settings
 
 # What operators and Airflow leave in AIRFLOW_HOME: components' output, variables, and earlier databases and logins.
 _LEFT_AT_HOME = ("*.out", "*.err", "*.log", ".env*", "*.env", "airflow.db*", "airlane.db*", "standalone_admin_*")
@@ -49,7 +44,7 @@ def is_exposed(settings: Settings, file: str) -> bool:
 
 def files_in_commands(settings: Settings) -> Iterator[Path]:
     """`cat /run/secrets/key` hides nothing if user code can read that file, nor does a script that it can run."""
-    for at, entry in (item for layer in settings.layers for item in layer.items()):
+    for at, entry in settings.entries():
         if at.key.endswith("_cmd") and indirect.target(at) != at:
             for word in re.split(r"""[\s'"<>|;()=]+""", entry.value):
                 if os.path.isfile(path := sources.expand(word, settings.environ)):

@@ -8,7 +8,7 @@ from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
-from airlane.config import indirect, keys, options, protection, secret_files, sources
+from airlane.config import indirect, keys, options, sources
 from airlane.config.sources import Address, Entry, Layer
 from airlane.config.teams import spelling
 from airlane.model.errors import Invalid
@@ -94,6 +94,10 @@ class Settings:
         found = (indirect.target(at) for layer in reversed(self.layers) for at in layer)
         return list(dict.fromkeys(at for at in found if team is None or at.team in (GLOBAL, spelling(team))))
 
+    def entries(self) -> list[tuple[Address, Entry]]:
+        """All that is written anywhere, even where something else overrides it."""
+        return [item for layer in self.layers for item in layer.items()]
+
     def describe(self, section: str, key: str, team: str = GLOBAL) -> str:
         """The option and where its value came from, for an error message."""
         entry = self.entry(section, key, team)
@@ -110,16 +114,6 @@ class Settings:
 
     def jwt_secret(self) -> str:
         return self.get("api_auth", "jwt_secret") or keys.generated(self.home / keys.JWT_FILE, 64)
-
-    @cached_property
-    def credentials(self) -> protection.Credentials:
-        return protection.Credentials(self)
-
-    def sandbox_environ(self, team: str) -> dict[str, str]:
-        return protection.sandbox_environ(self, team)
-
-    def secret_paths(self) -> list[Path]:
-        return secret_files.secret_paths(self)
 
     def _look_up(self, section: str, key: str, team: str = GLOBAL, /) -> Entry | None:
         at = Address.of(section, key, team)

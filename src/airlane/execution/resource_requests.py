@@ -3,6 +3,7 @@
 import contextlib
 
 from airlane.config.bundles import is_git_connection
+from airlane.config.protection import credentials_of
 from airlane.execution.call import Call
 from airlane.model.errors import Forbidden, NotFound
 from airlane.model.requests import (
@@ -50,5 +51,5 @@ def get_connection(call: Call, request: GetConnection) -> ConnectionSpec | None:
 def _refuse_credentials(call: Call, what: str, *texts: str | None, login: tuple[str, str | None] | None = None) -> None:
     """They would open every team's data. Without teams there is none to keep, and tutorials use such connections."""
     settings = call.store.settings
-    if settings.multi_team and settings.credentials.are_given_by(*texts, login=login):
+    if settings.multi_team and credentials_of(settings).are_given_by(*texts, login=login):
         raise Forbidden(f"{what} holds a key or login of Airlane's own, which teams' code is never given")

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from airlane.config import Settings
+from airlane.config.protection import sandbox_environ
 from airlane.model.errors import Forbidden, Invalid
 from airlane.sandbox import boot, landlock
 from airlane.sandbox.policy import Access, Policy
@@ -33,7 +34,7 @@ def launch(
 ) -> Launch:
     """`arguments` are a module's name and what its `main` takes."""
     libraries = [*site.getsitepackages(), *([site.getusersitepackages()] if site.ENABLE_USER_SITE else [])]
-    environ = settings.sandbox_environ(team) | {"AIRLANE_TEAM": team}
+    environ = sandbox_environ(settings, team) | {"AIRLANE_TEAM": team}
     environ[boot.LIBRARIES] = os.pathsep.join([sys.implementation.cache_tag, *libraries])
     protection = None
     if settings.multi_team:

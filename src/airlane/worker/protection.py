@@ -11,7 +11,7 @@ from pathlib import Path
 import airlane
 from airlane.config import Settings, options
 from airlane.config.bundles import bundles
-from airlane.config.secret_files import files_in_commands
+from airlane.config.secret_files import files_in_commands, secret_paths
 from airlane.model.scope import GLOBAL
 from airlane.sandbox.policy import Access, Policy
 from airlane.sandbox.stamps import UNSETTLED, Stamp, inode, stamp, stamps_as_of
@@ -157,7 +157,7 @@ class Protection:
         return self._settings.get_path(section, key, team) if is_named else None
 
     def _private(self) -> Iterator[Path]:
-        yield from (*self._settings.secret_paths(), *map(Path, DEVICES))
+        yield from (*secret_paths(self._settings), *map(Path, DEVICES))
         yield from (self._settings.home / name for name in ("teams", "bundles"))
         yield self._settings.get_path("logging", "base_log_folder")
         yield self._settings.get_path("logging", "dag_processor_child_process_log_directory")

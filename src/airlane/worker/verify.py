@@ -15,6 +15,7 @@ import airlane
 from airlane.config import Settings
 from airlane.config.bundles import bundles
 from airlane.config.executors import CORE_EXECUTORS, executor_names
+from airlane.config.secret_files import secret_paths
 from airlane.model.errors import AirlaneError
 from airlane.model.jobs import Lost, PluginsJob
 from airlane.model.requests import Caller
@@ -71,7 +72,7 @@ async def _build(environment: Environment) -> str | None:
 def _forbidden(settings: Settings, team: str, owners: list[str]) -> Iterator[tuple[str, str]]:
     others = [bundle for bundle in bundles(settings) if bundle.team != team or team == GLOBAL]
     private = [
-        *settings.secret_paths(),
+        *secret_paths(settings),
         settings.get_path("logging", "base_log_folder"),
         *(bundle.area for bundle in others if bundle.team != GLOBAL),
         *(team_folder(settings, owner) for owner in owners if owner != team),
