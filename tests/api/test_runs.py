@@ -6,6 +6,7 @@ import pytest
 
 from airlane.logs import paths, writer
 from airlane.model.scope import GLOBAL
+from airlane.store import xcoms
 from tests.api.estate import add_estate
 from tests.api.server import ok
 from tests.graphs import node
@@ -100,6 +101,14 @@ def test_waiting_streams_states_until_the_run_ends(api, server):
         ok(server.user("admin").patch(TWO, json={"state": "failed"}))
         assert list(lines)[-1] == {"state": "failed"}
     assert ok(api.get(f"{ONE}/wait?interval=1&result=work")) == {"state": "failed", "results": {"work": "shop"}}
+
+
+def test_waiting_gives_the_dag_s_own_result_unless_tasks_are_named(api, world):
+    world.add_dag("sums", node("part"), node("total", "part", is_result=True))
+    world.add_run("sums", "one", "success")
+    world.do(xcoms.put, [(it, {"return_value": b"7"}) for it in world.instances("sums", "one").values()])
+    assert ok(api.get("/dags/sums/dagRuns/one/wait?interval=1"))["results"] == {"total": 7}
+    assert ok(api.get("/dags/sums/dagRuns/one/wait?interval=1&result=part"))["results"] == {"part": 7}
 
 
 def test_a_serialized_xcom_is_described_and_never_loaded(api, world):

@@ -178,13 +178,18 @@ def wait_dag_run_until_finished(
     interval: Annotated[float, InQuery(gt=0, le=86400)],
     result: Annotated[Many[str] | None, InQuery()] = None,
 ) -> Response:
-    """A line of JSON with the run's state every `interval` seconds. The last also has the results of these tasks."""
+    """A line of JSON with the run's state every `interval` seconds.
+
+    The last also has the results of these tasks or, if none is named, of those that the DAG marks as its result.
+    """
 
     def look() -> dict[str, Any]:
         with caller.reading() as tx:
             run = runs.get(tx, dag_id, dag_run_id)
-            results = {"results": _results(tx, run, result)} if result and run.state not in ACTIVE else {}
-            return {"state": run.state, **results}
+            if run.state in ACTIVE:
+                return {"state": run.state}
+            wanted = result or [it.task_id for it in dags.topology(tx, run.version_id).graph.tasks if it.is_result]
+            return {"state": run.state} | ({"results": _results(tx, run, wanted)} if wanted else {})
 
     async def watch(report: dict[str, Any]) -> AsyncIterator[bytes]:
         yield encode(report) + b"\n"
