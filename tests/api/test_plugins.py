@@ -1,14 +1,34 @@
-"""A plugin's middleware may be what keeps people out."""
+"""A broken app or middleware is reported, and stops nothing."""
 
 import sys
+from types import SimpleNamespace
 
 import pytest
 
-from tests.api.server import Server
+from airlane.cli.handlers.probes import list_plugins
+from tests.api.server import Server, ok
 from tests.sdk.stand_in import write
 
-HEAD = "from airflow.plugins_manager import AirflowPlugin\n"
-PLUGIN = "class Guard(AirflowPlugin):\n    name, fastapi_root_middlewares = 'guard', "
+HEAD = "import os\nfrom airflow.plugins_manager import AirflowPlugin\n"
+STAMP = """
+def stamp(app):
+    async def stamped(scope, receive, send):
+        await app(scope, receive, lambda it: send(it | {"headers": [*it.get("headers", ()), (b"stamp", b"1")]}))
+    return stamped
+"""
+
+
+def plugin(name, middleware, before=""):
+    return f"{HEAD}{before}\nclass It(AirflowPlugin):\n    name, fastapi_root_middlewares = {name!r}, [{middleware}]"
+
+
+BROKEN = {
+    "No module named 'absent'": ("{'middleware': print}", "import absent"),
+    "Each must be a dict with a middleware": ("{'midleware': print}", ""),
+    "ZeroDivisionError": ("{'middleware': lambda app: 1 / 0}", ""),
+    "must give an ASGI app": ("{'middleware': lambda app: None}", ""),
+    "KeyError: 'AIRLANE_TEAM'": ("{'middleware': print}", "os.environ['AIRLANE_TEAM']"),  # in the server alone
+}
 
 
 @pytest.fixture
@@ -16,22 +36,32 @@ def database():
     return {}
 
 
-@pytest.mark.parametrize(
-    ("source", "status"),
-    [
-        (f"import absent\n{PLUGIN}[]", 503),
-        (f"import os; os._exit(1)\n{PLUGIN}[]", 503),
-        (f"{PLUGIN}[{{'midleware': print}}]", 503),
-        (f"{PLUGIN}[{{'middleware': lambda app: 1 / 0}}]", 503),
-        (f"import os; os.environ['AIRLANE_TEAM']\n{PLUGIN}[{{'middleware': print}}]", 503),  # fails in the server alone
-        (f"{PLUGIN}[]\n    react_apps = [1]", 401),
-        ("import absent, fastapi", 401),
-    ],
-)
-def test_without_one_the_server_answers_only_workers(store, monkeypatch, source, status):
+@pytest.fixture
+def folder(store, monkeypatch):
     monkeypatch.setattr(sys, "path", sys.path.copy())
-    write(store.settings.get_path("core", "plugins_folder") / "guard.py", HEAD + source)
+    return store.settings.get_path("core", "plugins_folder")
+
+
+def test_the_server_starts_without_them_and_says_why_everywhere(store, folder, caplog, capsys):
+    write(folder / "sound_guard.py", plugin("sound", "{'middleware': stamp}", STAMP))
+    for number, parts in enumerate(BROKEN.values()):
+        write(folder / f"guard{number}.py", plugin(f"guard{number}", *parts))
     with Server(store) as server:
-        client = server.client()
-        assert client.get("/dags").status_code == status
-        assert client.get(f"{server.url}/execution/absent").status_code == 404
+        refused, admin = server.client().get("/dags"), server.user("admin")
+        assert (refused.status_code, refused.headers["stamp"]) == (401, "1")
+        assert ok(admin.get("/dags"))["total_entries"] == 0
+        reports = [caplog.text, str([it["error"] for it in ok(admin.get("/plugins/importErrors"))["import_errors"]])]
+
+    capsys.readouterr()
+    session = SimpleNamespace(settings=store.settings, owner=lambda _: "", team_column=lambda _: {})
+    assert list_plugins(session, None, "json") == 1
+    for report in (*reports, capsys.readouterr().err):
+        assert [words for words in BROKEN if words not in report.replace("\\'", "'")] == []
+
+
+def test_a_plugin_that_kills_its_process_leaves_the_server_up(store, folder):
+    write(folder / "guard.py", plugin("guard", "", "os._exit(1)"))
+    with Server(store) as server:
+        admin = server.user("admin")
+        assert ok(admin.get("/dags"))["total_entries"] == 0
+        assert "could not be loaded" in ok(admin.get("/plugins/importErrors"))["import_errors"][0]["error"]

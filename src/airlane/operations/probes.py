@@ -24,7 +24,7 @@ from airlane.model.requests import Caller, ConnectionSpec, ExecutionApi, GetConn
 def plugins(settings: Settings, team: str) -> PluginsListed:
     """The team's own, and the global ones."""
     if not isinstance(result := _ask(settings, PluginsJob(), team), PluginsListed):
-        raise Invalid(f"The plugins could not be loaded: {reason_of(result)}")
+        return PluginsListed(errors={"$PLUGINS_FOLDER": f"The plugins could not be loaded: {reason_of(result)}"})
     return result
 
 

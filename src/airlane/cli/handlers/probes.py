@@ -20,9 +20,14 @@ def list_plugins(session: Session, team: str | None, output: str) -> int:
         for it in result.plugins
     )
     show(rows, output)
-    for source, error in result.errors.items():
+    errors = list(result.errors.items())
+    if any(kind.startswith("fastapi_") for kind in kinds):
+        from airlane.api import plugins  # slow to load
+
+        errors += plugins.rehearse(session.settings, result).items()
+    for source, error in errors:
         say(f"In {source}:\n{error}")
-    return int(bool(result.errors))
+    return int(bool(errors))
 
 
 def test_connection(session: Session, conn_id: str, team: str | None) -> None:
