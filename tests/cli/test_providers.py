@@ -1,7 +1,36 @@
-def test_adding_to_a_uv_tool_warns_of_upgrades(cli, monkeypatch, tmp_path):
-    monkeypatch.setattr("airlane.worker.adding.add", lambda *_: None)  # it would change the tests' own environment
-    monkeypatch.setattr("sys.prefix", str(tmp_path))
-    assert "upgrade" not in cli.run("providers", "add", "http").err
-    (tmp_path / "uv-receipt.toml").touch()
-    assert "again after an upgrade" in cli.run("providers", "add", "http").err
-    assert "upgrade" not in cli.run("providers", "add", "http", "--team-name", "red").err
+"""What was added for all code comes back when Airlane's environment has lost it."""
+
+import subprocess
+
+import pytest
+
+
+@pytest.fixture
+def packages(monkeypatch, tmp_path):
+    """A folder in place of the tests' own environment. While it is gone, nothing can be installed."""
+
+    def install(python, arguments, constraints):
+        if not folder.exists():
+            raise subprocess.CalledProcessError(1, "uv")
+        for name in arguments[1:]:
+            (folder / f"{name.partition('=')[0].replace('-', '_')}-1.0.dist-info").mkdir(exist_ok=True)
+
+    (folder := tmp_path / "packages").mkdir()
+    monkeypatch.setattr("airlane.sandbox.installing.install", install)
+    monkeypatch.setattr("site.getsitepackages", lambda: [str(folder)])
+    return folder
+
+
+def test_lost_providers_are_installed_again_and_a_failure_stops_nothing(cli, packages):
+    cli("providers", "add", "http==6.0", "common.sql")
+    cli("providers", "add", "http")
+    assert cli.run("pools", "list").err == ""
+
+    before = packages.rename(packages.with_name("before"))
+    offline = cli.run("pools", "list")
+    assert offline.code == 0 and "providers-http, apache-airflow-providers-common-sql could not be" in offline.err
+
+    packages.mkdir()
+    assert "has lost some" in cli.run("pools", "list").err
+    assert {it.name for it in packages.iterdir()} == {it.name for it in before.iterdir()}
+    assert cli.run("pools", "list").err == ""

@@ -10,7 +10,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from airlane.cli import project
-from airlane.config import Settings
+from airlane.cli.output import say
+from airlane.config import Settings, added_providers
+from airlane.model.errors import Invalid
 from airlane.model.scope import Scope
 
 if TYPE_CHECKING:
@@ -29,7 +31,10 @@ class Session:
             os.environ.update(project.environ(self.project, os.environ))
         if self.verbose:
             os.environ["AIRFLOW__LOGGING__LOGGING_LEVEL"] = "DEBUG"
-        return Settings.load()
+        settings = Settings.load()
+        if added_providers.are_lost(record := settings.home / added_providers.FOR_ALL):
+            _restore(record)
+        return settings
 
     @cached_property
     def store(self) -> Store:
@@ -72,3 +77,14 @@ class Session:
     def _scope_of(self, team: str | None) -> Scope:
         owners = None if team is None else frozenset({self.owner(team)})
         return Scope(self.scope.actor, owners, owners)
+
+
+def _restore(record: Path) -> None:
+    """An upgrade empties Airlane's environment. Only the DAGs that need a provider should fail if it stays away."""
+    from airlane.worker import adding  # slow to load
+
+    say(f"Installing the providers in {record} again, since Airlane's environment has lost some")
+    try:
+        adding.restore(record)
+    except (Invalid, OSError) as error:
+        say(f"{error}\nThe next command tries again, unless you delete their lines")

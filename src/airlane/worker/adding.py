@@ -1,16 +1,18 @@
 """Adding providers: to Airlane's own environment, which every team borrows from, or to one team's."""
 
 import asyncio
+import fcntl
 import importlib.metadata
 import subprocess
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
-from airlane.config import Settings
+from airlane.config import Settings, added_providers
 from airlane.config.teams import spelling
 from airlane.model.errors import Invalid
 from airlane.model.providers import OTHER_PACKAGES, PREFIX
@@ -43,11 +45,29 @@ def requirement(name: str) -> Requirement:
 def add(settings: Settings, team: str, providers: Sequence[Requirement]) -> None:
     names, environment = list(map(str, providers)), Environment(settings, team)
     if team == GLOBAL:
-        _install(sys.executable, names, _own_needs())
+        with _turn(record := settings.home / added_providers.FOR_ALL):
+            _install(sys.executable, names, _own_needs())
+            added_providers.write(record, added_providers.merged(record, names))
     elif settings.get("core", "python", team) and not environment.is_built:
         _install(_unshared_interpreter(settings, team), names)
     else:
         asyncio.run(environment.add(names))
+
+
+def restore(record: Path) -> None:
+    """Install again what Airlane's own environment has lost."""
+    with _turn(record):
+        if added_providers.are_lost(record):  # unless a component that started at the same time has done it
+            _install(sys.executable, added_providers.read(record), _own_needs())
+    importlib.invalidate_caches()
+
+
+@contextmanager
+def _turn(record: Path) -> Iterator[None]:
+    record.parent.mkdir(parents=True, exist_ok=True)
+    with record.with_suffix(".lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
 
 
 def _unshared_interpreter(settings: Settings, team: str) -> str:

@@ -20,7 +20,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from airlane import __version__
-from airlane.config import Settings, text_files
+from airlane.config import Settings, added_providers
 from airlane.config.file_locks import locked
 from airlane.model.errors import AirlaneError, Invalid
 from airlane.model.scope import GLOBAL
@@ -48,7 +48,7 @@ class Environment:
         self._folder = team_folder(settings, team) / "environments"
         is_named = settings.get("core", "requirements", team)
         self._requirements = str(settings.get_path("core", "requirements", team)) if is_named else ""
-        self._providers = str(team_folder(settings, team) / "providers.txt")
+        self._providers = team_folder(settings, team) / "providers.txt"
         self._python = self._built("latest") or (None if is_named else self._base)
         self.error: str | None = None  # of the last build
         self._included: list[str] = []
@@ -90,18 +90,17 @@ class Environment:
     async def add(self, providers: Sequence[str]) -> None:
         """Build with these too, in place of others of their names. They are noted only if that works."""
         async with locked(self._folder / "lock"):
-            wanted = list({_name(line): line for line in (*self._added(), *providers)}.values())
+            wanted = added_providers.merged(self._providers, providers)
             await self._provide(wanted)
-            (draft := self._folder / "providers.draft").write_text("".join(f"{line}\n" for line in wanted))
-            draft.replace(self._providers)
+            added_providers.write(self._providers, wanted)
 
     def _stamps(self) -> object:
-        return [stamp(path) for path in (self._requirements, self._providers, *self._included)]
+        return [stamp(path) for path in (self._requirements, str(self._providers), *self._included)]
 
     async def _update(self) -> None:
         try:
             async with locked(self._folder / "lock"):
-                await self._provide(self._added())
+                await self._provide(added_providers.read(self._providers))
             self.error = None
         except (AirlaneError, OSError) as error:
             source = self._requirements or self._providers
@@ -109,10 +108,6 @@ class Environment:
             self.error = f"The Python environment could not be built from {source}{fallback}: {error}"
             log.error("%s", self.error)
         self._tried_at = time.monotonic()
-
-    def _added(self) -> list[str]:
-        text = text_files.read_text(Path(self._providers)) if os.path.exists(self._providers) else ""
-        return [line for written in text.splitlines() if (line := written.partition("#")[0].strip())]
 
     async def _provide(self, providers: list[str]) -> None:
         digest = await asyncio.to_thread(self._digest, providers)
@@ -189,7 +184,3 @@ def _included_by(requirements: str) -> list[str]:
                     if path not in files and len(files) <= MAX_INCLUDED:
                         files.append(path)
     return files[1:]
-
-
-def _name(requirement: str) -> str:
-    return re.split(r"[^\w.-]", requirement)[0]

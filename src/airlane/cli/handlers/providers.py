@@ -1,8 +1,6 @@
 """`providers`: adding them, and what they say of themselves."""
 
-import sys
 from collections.abc import Iterable
-from pathlib import Path
 from typing import Any
 
 from airlane.cli.output import say, show
@@ -28,8 +26,6 @@ def add(session: Session, names: list[str], team: str | None) -> None:
     say(f"Installing {', '.join(map(str, wanted))}")
     adding.add(session.settings, owner, wanted)
     say(f"Installed for {f'the team {owner}' if owner else 'all code'} on this host")
-    if not owner and Path(sys.prefix, "uv-receipt.toml").exists():
-        say("`uv tool upgrade` removes what was added this way: run this command again after an upgrade")
 
 
 def list_providers(session: Session, team: str | None, output: str) -> None:

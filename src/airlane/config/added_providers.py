@@ -1,0 +1,38 @@
+"""The providers that were added on this host, noted outside any environment so that they outlast it."""
+
+import os
+import re
+import site
+from collections.abc import Sequence
+from pathlib import Path
+
+from airlane.config import text_files
+
+FOR_ALL = "teams/providers.txt"  # under the home folder, where no team can read or change it
+
+
+def read(file: Path) -> list[str]:
+    text = text_files.read_text(file) if os.access(file, os.R_OK) else ""
+    return [line for written in text.splitlines() if (line := written.partition(" #")[0].strip()) and line[0] != "#"]
+
+
+def merged(file: Path, providers: Sequence[str]) -> list[str]:
+    """With these too, in place of others of their names."""
+    return list({_name(line): line for line in (*read(file), *providers)}.values())
+
+
+def write(file: Path, providers: Sequence[str]) -> None:
+    (draft := file.with_suffix(".draft")).write_text("".join(f"{line}\n" for line in providers))
+    draft.replace(file)
+
+
+def are_lost(file: Path) -> bool:
+    """Whether Airlane's own environment lacks any. Every command asks, and importlib.metadata is slow to import."""
+    if not (wanted := set(map(_name, read(file)))):
+        return False
+    found = (it for folder in site.getsitepackages() for it in Path(folder).glob("*.dist-info"))
+    return not wanted <= {_name(it.name.partition("-")[0]) for it in found}
+
+
+def _name(requirement: str) -> str:
+    return re.sub(r"[-_.]+", "-", re.split(r"[^\w.-]", requirement)[0]).lower()
