@@ -56,7 +56,7 @@ def write_provider(folder, name, source):
 
 
 def forget():
-    for cached in (providers._packages, providers_manager._installed, conf_module._providers_defaults):
+    for cached in (providers._packages, providers_manager._installed, conf_module._defaults):
         cached.cache_clear()
     for name in ("kiln", "cracked", "warped"):
         sys.modules.pop(name, None)

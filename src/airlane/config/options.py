@@ -230,6 +230,7 @@ OPTIONS: dict[str, dict[str, Option]] = {
         "default_deferrable": Option(False, "Whether operators that can defer do so by default."),
     },
     "sensors": {"default_timeout": Option(604800.0, "A sensor's `timeout` in seconds, unless it sets its own.")},
+    "kerberos": {"ccache": Option("/tmp/airflow_krb5_ccache", "The ticket cache that providers' hooks use.")},
     "standard": {"venv_install_method": Option("auto", "What builds a task's virtualenv: `auto`, `uv` or `pip`.")},
     "kubernetes_executor": {
         "namespace": Option("default", "Where tasks' pods are made.", PER_TEAM),
@@ -301,6 +302,11 @@ _SECRET_KEYS = (  # how their names end
 
 def find(section: str, key: str) -> Option | None:
     return OPTIONS.get(section, {}).get(key)
+
+
+def present_name(section: str, key: str) -> tuple[str, str]:
+    given = (section.lower(), key.lower())
+    return next((name for name, former in FORMER_NAMES.items() if former == given), (section, key))
 
 
 def traits(section: str, key: str) -> Trait:

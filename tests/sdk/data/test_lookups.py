@@ -4,6 +4,8 @@ from datetime import timedelta
 
 import pytest
 
+from airlane.config import Settings
+from airlane.config.protection import sandbox_environ
 from airlane.model.errors import Unavailable
 from airlane.model.jobs import Measured
 from airlane.model.requests import ConnectionSpec, GetConnection, GetVariable, MaskSecret
@@ -86,6 +88,15 @@ def test_conf_follows_the_environment():
         conf.getint("shop", "towns")
     with pytest.raises(AirflowConfigException, match=r"\[shop\] absent"):
         conf.get("shop", "absent")
+
+
+def test_conf_knows_former_names_and_options_that_only_airflow_uses():
+    assert conf.getboolean("core", "LOAD_EXAMPLES") is True
+    assert (conf.get("logging", "remote_log_conn_id"), conf.getint("webserver", "web_server_port")) == ("", 8080)
+    given = {"AIRFLOW__CORE__LOAD_EXAMPLES": "False", "AIRFLOW__WEBSERVER__BASE_URL": "https://flow.test"}
+    os.environ.update(sandbox_environ(Settings.load(os.environ | given), ""))
+    assert conf.getboolean("core", "load_examples") is False
+    assert conf.get("webserver", "BASE_URL") == conf.get("api", "base_url") == "https://flow.test"
 
 
 def test_stats_go_to_the_supervisor(supervisor):

@@ -6,10 +6,11 @@ from datetime import timedelta
 from functools import lru_cache
 from typing import Any, TypeVar
 
-from airlane.config import Settings
+from airlane.config import Settings, options
 from airlane.config.sources import Address
 from airlane.model.errors import Invalid
 from airlane.model.scope import GLOBAL
+from airlane.sdk.data.airflow_defaults import DEFAULTS
 from airlane.sdk.data.imports import import_string
 from airlane.sdk.exceptions import AirflowConfigException
 from airlane.sdk.extensions.providers import default_settings
@@ -28,15 +29,16 @@ def _loaded(_variables: frozenset[tuple[str, str]]) -> Settings:
 
 
 def _knowing(section: str, key: str, team: str) -> Settings:
-    """The settings, or for an option that they lack, the defaults that providers declare."""
+    """The settings, or for an option that they lack, Airflow's and the providers' defaults."""
     current = _current()
-    return current if current.has(section, key, team) else _providers_defaults(section.lower())
+    return current if current.has(section, key, team) else _defaults(section.lower())
 
 
 @lru_cache(64)
-def _providers_defaults(section: str) -> Settings:
-    defaults = {Address.of(section, key).variable: value for key, value in default_settings(section).items()}
-    return Settings(defaults, _current().home, None)
+def _defaults(section: str) -> Settings:
+    given = DEFAULTS.get(section, {}) | default_settings(section)
+    variables = {Address.of(section, key).variable: str(value) for key, value in given.items()}
+    return Settings(variables, _current().home, None)
 
 
 class Configuration:
@@ -78,8 +80,7 @@ class Configuration:
         return {key: _typed(text) for key, text in texts.items()} or None
 
     def has_option(self, section: str, option: str, team_name: str | None = None, **_: Any) -> bool:
-        team = team_name or GLOBAL
-        return _knowing(section, option, team).has(section, option, team)
+        return self.get(section, option, fallback=None, team_name=team_name) is not None
 
     def has_section(self, section: str) -> bool:
         return self.getsection(section) is not None
@@ -97,7 +98,7 @@ class Configuration:
         team_name: str | None = None,
         **_: Any,  # Airflow's switches for its own warnings
     ) -> T:
-        team = team_name or GLOBAL
+        team, (section, key) = team_name or GLOBAL, options.present_name(section, key)
         try:
             if (current := _knowing(section, key, team)).has(section, key, team):
                 return getter(current, section, key, team)
