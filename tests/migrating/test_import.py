@@ -14,7 +14,7 @@ from airlane.model.requests import XComAddress
 from airlane.model.scope import SYSTEM
 from airlane.model.values import utcnow
 from airlane.operations import dag_edits, importing, resources
-from airlane.store import assets, backfills, dags, scheduling, xcoms
+from airlane.store import assets, backfills, dags, runs, scheduling, xcoms
 from airlane.store.importing import source
 from airlane.store.resources import Connection, Pool, Variable
 from tests.migrating.replica import Replica, hour
@@ -166,6 +166,22 @@ def test_a_later_import_takes_what_airflow_changed_and_keeps_what_changed_here(o
     assert [world.run("etl", f"run{n}").state for n in (1, 2, 3)] == ["success", "queued", "success"]
     assert RunChanged("etl", replaced) in world.letters()
     assert world.do(dags.get, "etl").is_paused
+
+
+def test_a_run_deleted_here_stays_away_until_airflow_changes_it_or_its_dag_is_deleted(old, world, bring):
+    for number in (1, 2, 3):
+        old.add_run("etl", number)
+    bring()
+    world.do(runs.remove, [world.run("etl", name).id for name in ("run1", "run2")])
+    assert changes(bring(dry_run=True)) == changes(bring()) == {}
+
+    old.update("dag_run", {"run_id": "run2"}, state="failed")
+    assert changes(bring())["runs"] == (1, 0)
+    assert world.run("etl", "run2").state == "failed"
+
+    world.do(dag_edits.delete, "etl")
+    assert changes(bring())["runs"] == (3, 0)
+    assert not world.do(dags.get, "etl").is_paused
 
 
 def test_a_value_that_both_sides_have_changed_stays_until_it_is_deleted_here(old, world, bring):

@@ -172,7 +172,7 @@ class Import:
     def _release_dags(self, tx: Transaction) -> None:
         """All at once, since a paused DAG would miss the asset events of one that was released before it."""
         seen = marks.read(tx, "dags")
-        changed = {it.dag_id: it.is_paused for it in self._dags if seen[it.dag_id] != str(it.is_paused)}
+        changed = {it.dag_id: it.is_paused for it in self._dags if seen.get(it.dag_id) not in (None, str(it.is_paused))}
         shards.lock(tx, changed)
         for dag_id, is_paused in changed.items():
             if not (is_paused and seen[dag_id] == HELD):  # it is paused already, unless someone here has taken it over

@@ -9,6 +9,7 @@ from sqlalchemy import ColumnElement, Table, exists, false, func, or_, select, t
 
 from airlane.model.states import ACTIVE, RunType
 from airlane.store import shards
+from airlane.store.importing import marks
 from airlane.store.schema.assets import asset_delivery, asset_event
 from airlane.store.schema.coordination import deadline, job, log
 from airlane.store.schema.dags import dag, dag_version
@@ -133,3 +134,4 @@ def remove_dag(tx: Transaction, dag_id: str) -> None:
     """Runs go first, because they keep their versions from being deleted."""
     for table in (dag_run, dag):
         tx.execute(tx.delete(table).where(table.c.dag_id == dag_id))
+    marks.forget_dag(tx, dag_id)

@@ -15,6 +15,7 @@ from airlane.model.scope import GLOBAL
 from airlane.model.values import UNMAPPED
 from airlane.store import assets
 from airlane.store.backends.base import Rows
+from airlane.store.importing import marks
 from airlane.store.importing.source import Source, optional
 from airlane.store.schema.assets import asset, asset_alias_asset_event, asset_delivery, asset_event
 from airlane.store.transaction import Statement, Transaction
@@ -113,12 +114,18 @@ def undelivered(tx: Transaction, dag_id: str, rows: Rows) -> Rows:
     ids, delivery = known(tx, rows), asset_delivery.c
     query = select(delivery.event_id).where(delivery.dag_id == dag_id, delivery.event_id.in_(list(ids.values())))
     delivered = set(tx.execute(query).scalars())
-    return [row for row in rows if ids.get(row.id) not in delivered]
+    brought = marks.brought(tx, (_mark(dag_id, row) for row in rows))
+    return [row for row in rows if ids.get(row.id) not in delivered and _mark(dag_id, row) not in brought]
 
 
 def enqueue(tx: Transaction, dag_id: str, rows: Rows) -> None:
     ids = known(tx, rows)
     tx.insert(asset_delivery, list({ids[row.id]: _delivery(row, ids, dag_id, None) for row in rows}.values()))
+    marks.note_brought(tx, (_mark(dag_id, row) for row in rows))
+
+
+def _mark(dag_id: str, row: Any) -> str:
+    return marks.of_history(dag_id, row.id, row.timestamp.timestamp())
 
 
 def _delivery(row: Any, ids: Mapping[int, int], dag_id: str, dag_run_id: int | None) -> dict[str, Any]:

@@ -8,6 +8,7 @@ from sqlalchemy import func, select
 
 from airlane.model.states import ACTIVE, RunState, RunType
 from airlane.store.backends.base import Rows
+from airlane.store.importing import marks
 from airlane.store.importing.source import Source, optional
 from airlane.store.importing.tries import is_latest
 from airlane.store.schema.runs import dag_run
@@ -23,6 +24,11 @@ _TYPES = {kind.value: kind for kind in RunType}
 class OldRun(NamedTuple):
     row: dict[str, Any]  # as it is stored here, but with Airflow's ids
     size: int  # in task instances
+
+    @property
+    def mark(self) -> str:
+        row = self.row
+        return marks.of_history(row["dag_id"], row["run_id"], row["state"], row["updated_at"].timestamp())
 
 
 def count(source: Source) -> int:
@@ -61,7 +67,7 @@ def _converted(row: Any, size: int, *changes: datetime | None) -> OldRun:
 
 
 def ahead(tx: Transaction, dag_id: str, runs: Sequence[OldRun]) -> list[tuple[OldRun, set[int]]]:
-    """Those that are missing here or have come further there, each with the ids of the runs that it replaces."""
+    """Those that are new or have come further there, each with the ids of the runs that it replaces."""
     own = dag_run.c
     query = tx.select(dag_run, *own["id", "run_id", "logical_date", "clear_number", "state", "updated_at"])
     query = query.where(own.dag_id == dag_id)
@@ -71,7 +77,8 @@ def ahead(tx: Transaction, dag_id: str, runs: Sequence[OldRun]) -> list[tuple[Ol
         return {row[name]: row for row in rows}
 
     by_id, by_date, found = by("run_id"), by("logical_date"), []
-    for run in runs:
+    brought = marks.brought(tx, (run.mark for run in runs))
+    for run in (it for it in runs if it.mark not in brought):
         rivals = [it for it in (by_id.get(run.row["run_id"]), by_date.get(run.row["logical_date"])) if it]
         if all(_gives_way(rival, run.row) for rival in rivals):
             found.append((run, {rival["id"] for rival in rivals}))
@@ -93,5 +100,6 @@ def add(
     for row in rows:
         del row["id"]
     tx.insert(dag_run, rows)
+    marks.note_brought(tx, (run.mark for run in runs))
     these = (dag_run.c.dag_id == dag_id, dag_run.c.run_id.in_([row["run_id"] for row in rows]))
     return dict(tx.execute(tx.select(dag_run, dag_run.c.run_id, dag_run.c.id).where(*these)).all())
