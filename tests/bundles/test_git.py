@@ -37,7 +37,7 @@ def server(tmp_path):
 def fetch(tmp_path):
     """Returns the snapshot and its files. The connection is the bundle's owner's."""
 
-    def fetch(owner=None, connection=None, **kwargs):
+    def fetch(owner=None, connection=None, given=(), **kwargs):
         class Services:
             async def connection(self, conn_id, team):
                 return ConnectionSpec(conn_id=conn_id, **connection) if connection and team == (owner or "") else None
@@ -52,7 +52,7 @@ def fetch(tmp_path):
         environ = {"AIRFLOW_HOME": str(tmp_path / "home"), "HOME": str(tmp_path), "PATH": os.environ["PATH"]}
         environ["AIRFLOW__CORE__MULTI_TEAM"] = "True"
         environ["AIRFLOW__DAG_PROCESSOR__DAG_BUNDLE_CONFIG_LIST"] = json.dumps([git_bundle("code", owner, **kwargs)])
-        settings = Settings.load(environ)
+        settings = Settings.load(environ | dict(given))
         return asyncio.run(main())
 
     return fetch
@@ -73,6 +73,15 @@ def test_a_branch_a_tag_or_a_commit_is_tracked_and_no_other_name_diverts_it(repo
     ]:
         snapshot, files = fetch(repo_url=str(repository.path), tracking_ref=ref)
         assert (snapshot.version, files) == (commit, {"a.py": text})
+
+
+def test_a_file_in_lfs_is_refused_unless_it_is_left_out_or_pointers_are_wanted(repository, fetch):
+    pointer = f"version https://git-lfs.github.com/spec/v1\noid sha256:{'0' * 64}\nsize 7\n"
+    repository.commit({"dags/a.py": "#" * len(pointer), "models/big.bin": pointer})
+    with pytest.raises(Invalid, match=r"'models/big\.bin' is in Git LFS"):
+        fetch(repo_url=str(repository.path))
+    assert list(fetch(repo_url=str(repository.path), sparse_dirs=["dags"])[1]) == ["dags/a.py"]
+    assert fetch(repo_url=str(repository.path), given={"GIT_LFS_SKIP_SMUDGE": "1"})[1]["models/big.bin"] == pointer
 
 
 def test_a_rewritten_branch_is_followed(repository, fetch):

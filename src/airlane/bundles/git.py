@@ -15,6 +15,7 @@ from msgspec import Meta
 from airlane.bundles.base import Arguments, FetchedBundle, Services, Snapshot, arguments_of
 from airlane.bundles.git_access import Access, split_url
 from airlane.bundles.git_program import Git
+from airlane.bundles.tree import batches
 from airlane.config import Settings, keys
 from airlane.config.bundles import BundleConfig, git_conn_id
 from airlane.config.secret_files import is_exposed
@@ -25,6 +26,7 @@ from airlane.model.scope import GLOBAL
 MAX_SUBMODULES = 100
 KINDS: dict[bytes, Literal["program", "link"]] = {b"100755": "program", b"120000": "link"}
 PAGES = {"github.com": "tree", "gitlab.com": "-/tree", "bitbucket.org": "src"}
+LFS_POINTER, LFS_POINTER_SIZES = b"version https://git-lfs.github.com/spec/v1\noid ", range(120, 150)
 
 _COMMIT = re.compile(r"[0-9a-fA-F]{7,40}")
 
@@ -57,6 +59,8 @@ class GitBundle(FetchedBundle):
             await git.prepare()
             commit = await _fetch(git, access.url, self._arguments.tracking_ref)
             entries = tuple([entry async for entry in self._entries(git, access.url, commit, b"", [])])
+        if not self._settings.environ.get("GIT_LFS_SKIP_SMUDGE"):
+            await _refuse_lfs(git, entries)
         subdir = self.config.subdir
         return Snapshot(commit, Manifest(entries, subdir), git.contents, page_of(access.url, subdir))
 
@@ -121,6 +125,17 @@ async def _fetch(git: Git, url: str, ref: str) -> str:
     if (commit := await git.commit(f"{own}/tracked")) is None:
         raise Invalid(f"{name} is not a commit")
     return commit
+
+
+async def _refuse_lfs(git: Git, entries: tuple[Entry, ...]) -> None:
+    """A task would take the pointer for the file."""
+    for batch in batches(it for it in entries if it.size in LFS_POINTER_SIZES):
+        for entry, content in zip(batch, await git.contents(tuple(it.digest for it in batch)), strict=True):
+            if content.startswith(LFS_POINTER):
+                raise Invalid(
+                    f"{os.fsdecode(entry.path)!r} is in Git LFS, which is not supported: commit the file itself, or "
+                    "leave it out with sparse_dirs. If no task reads such files, set GIT_LFS_SKIP_SMUDGE=1"
+                )
 
 
 async def _submodule_url(git: Git, parent: str, commit: str, path: str) -> str:
