@@ -15,6 +15,12 @@ config: {}
 dags:
   existingClaim: ""
 
+# In place of that folder, the kwargs of a Git bundle. Keep its password in a connection.
+git: {}
+#  repo_url: https://github.com/acme/dags.git
+#  tracking_ref: main
+#  git_conn_id: dags_repo
+
 # An existing ReadWriteMany claim. With teams, tasks' pods do not get it: set [logging] remote_logging.
 logs:
   existingClaim: ""
@@ -44,7 +50,7 @@ tasks: # with KubernetesExecutor
   namespace: "" # an existing one; by default the release's
   serviceAccountAnnotations: {}
 
-# Each team takes executors, triggerer, workers, tasks and config, as above. One without executors uses the global ones.
+# Each team takes executors, triggerer, workers, tasks, git and config, as above. One without executors uses the global ones.
 teams: {}
 #  analytics:
 #    executors: [CeleryExecutor, KubernetesExecutor]

@@ -6,6 +6,7 @@ import yaml
 
 from airlane.cli.commands import COMMANDS
 from airlane.config import Settings, checks
+from airlane.config.bundles import bundles
 from tests.kubernetes.control_plane import DEPLOY, find
 
 TEAMS = {
@@ -81,6 +82,18 @@ def test_the_chart_is_linted_installed_upgraded_and_removed(plane, version):
 def test_wrong_values_are_refused(plane, values, words):
     done = plane.helm("template", DEPLOY / "chart", values=values)
     assert done.returncode and words in done.stderr
+
+
+def test_a_git_bundle_takes_the_place_of_its_owners_folder(plane):
+    git = {"repo_url": "https://git.test/dags", "tracking_ref": "main"}
+    for values, wanted in [
+        ({"git": git}, {"": True}),
+        ({"teams": {"sales": {"git": git}}}, {"": False, "sales": True}),
+    ]:
+        made = yaml.safe_load_all(plane.helm("template", DEPLOY / "chart", values=values).stdout)
+        [processor] = (it for it in made if it and it["metadata"]["name"].endswith("dag-processor"))
+        found = bundles(settings_of(processor["spec"]["template"]["spec"]))
+        assert {it.team: it.is_fetched and it.kwargs == git for it in found} == wanted
 
 
 def test_each_pod_has_only_the_secrets_that_it_needs(plane, release):

@@ -15,6 +15,7 @@
     "celery" (contains "CeleryExecutor" $executors)
     "kubernetes" (contains "KubernetesExecutor" $executors)
     "namespace" ($tasks.namespace | default $.Release.Namespace)
+    "git" ($given.git | default dict)
     "config" ($given.config | default dict)
     "triggerer" ($given.triggerer | default dict)
     "workers" $workers
@@ -44,8 +45,8 @@
   {{- $name := .team | default "global" }}
   {{- $bundles = append $bundles (dict
     "name" $name
-    "classpath" "airflow.dag_processing.bundles.local.LocalDagBundle"
-    "kwargs" (dict "path" (printf "/opt/airlane/dags/%s" $name))
+    "classpath" (ternary "airflow.dag_processing.bundles.local.LocalDagBundle" "airflow.providers.git.bundles.git.GitDagBundle" (empty .git))
+    "kwargs" (.git | default (dict "path" (printf "/opt/airlane/dags/%s" $name)))
     "team_name" (.team | default nil)) }}
   {{- if .executors }}{{ $executors = append $executors (printf "%s=%s" .team .executors | trimPrefix "=") }}{{ end }}
   {{- if .kubernetes }}
@@ -56,6 +57,8 @@
 {{- $_ := set $env "AIRFLOW__CORE__EXECUTOR" (join ";" $executors) }}
 {{- if $root.Values.teams }}
   {{- $_ := set $env "AIRFLOW__CORE__MULTI_TEAM" "True" }}
+{{- end }}
+{{- if or $root.Values.teams $root.Values.git }}
   {{- $_ := set $env "AIRFLOW__DAG_PROCESSOR__DAG_BUNDLE_CONFIG_LIST" $bundles }}
 {{- end }}
 {{- range $owner := $owners }}
