@@ -36,12 +36,10 @@ class BaseDagBundle(ABC):
         version_data: dict[str, Any] | None = None,
         view_url_template: str | None = None,
     ) -> None:
-        self.name, self.refresh_interval, self.version, self.version_data = (
-            name,
-            refresh_interval,
-            version,
-            version_data,
-        )
+        self.name = name
+        self.refresh_interval = refresh_interval
+        self.version = version
+        self.version_data = version_data
         self.base_dir = get_bundle_storage_root_path() / name
         self.versions_dir = self.base_dir / "versions"
         self.is_initialized = self._is_locked = False

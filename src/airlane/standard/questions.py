@@ -9,7 +9,7 @@ import msgspec
 
 from airlane.model.requests import AskHuman
 from airlane.sdk import link, timezone
-from airlane.sdk.definitions.abstract_operator import as_list
+from airlane.sdk.definitions.arguments import as_list
 from airlane.sdk.definitions.context import Context
 from airlane.sdk.definitions.operator import FAIL_METHOD, TRIGGER_TIMEOUT
 from airlane.sdk.definitions.params import ParamsDict

@@ -8,9 +8,10 @@ from types import CodeType
 from typing import Any
 
 from airlane.sdk.compiler.display import stable
-from airlane.sdk.definitions.abstract_operator import AbstractOperator, as_list
+from airlane.sdk.definitions.abstract_operator import AbstractOperator
+from airlane.sdk.definitions.arguments import as_list
 from airlane.sdk.definitions.dag import DAG
-from airlane.sdk.definitions.templating import leaves_of
+from airlane.sdk.definitions.resolvable import leaves_of
 from airlane.sdk.definitions.xcom_arg import DerivedXComArg
 
 TASK_FUNCTIONS = (

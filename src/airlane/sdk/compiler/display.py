@@ -14,7 +14,7 @@ from pathlib import PurePath
 from typing import Any
 from uuid import UUID
 
-from airlane.sdk.definitions.templating import LiteralValue, Resolvable, nested_fields
+from airlane.sdk.definitions.resolvable import LiteralValue, Resolvable, nested_fields
 
 MAX_DEPTH = 20
 CUT = "… (cut at [core] max_templated_field_length)"

@@ -14,7 +14,8 @@ from airlane.sdk import timezone
 from airlane.sdk.compiler.digest import task_digest
 from airlane.sdk.compiler.display import stable, storable
 from airlane.sdk.data import serde
-from airlane.sdk.definitions.abstract_operator import AbstractOperator, as_timedelta
+from airlane.sdk.definitions.abstract_operator import AbstractOperator
+from airlane.sdk.definitions.arguments import as_timedelta
 from airlane.sdk.definitions.assets import BaseAsset
 from airlane.sdk.definitions.mapped_operator import MappedOperator
 from airlane.sdk.definitions.params import ParamsDict

@@ -41,7 +41,7 @@ class ProvidersManager:
 
     @property
     def queue_class_names(self) -> list[str]:
-        return providers.provided("queues")
+        return list(providers.provided("queues"))
 
     def initialize_providers_queues(self) -> None:
         """They are read when they are asked for."""

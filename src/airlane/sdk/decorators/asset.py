@@ -10,7 +10,7 @@ from airlane.sdk.decorators.task import task
 from airlane.sdk.definitions.assets import Asset, AssetAll, BaseAsset
 from airlane.sdk.definitions.context import Context
 from airlane.sdk.definitions.dag import DAG
-from airlane.sdk.definitions.templating import Resolvable
+from airlane.sdk.definitions.resolvable import Resolvable
 
 ASSET_ARGUMENTS = ("uri", "group", "extra", "watchers")
 

@@ -1,7 +1,6 @@
 """`@task`, and `@task.name` for each decorator that the standard operators or an installed provider offer."""
 
 from collections.abc import Callable
-from importlib import import_module
 from typing import Any
 
 from airlane.sdk.data.imports import import_string
@@ -20,8 +19,7 @@ class TaskDecoratorCollection:
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_"):
             raise AttributeError(name)
-        path = import_module("airlane.standard.decorators").TASK_DECORATORS.get(name)
-        path = path or next((each["class-name"] for each in provided("task-decorators") if each["name"] == name), None)
+        path = next((each["class-name"] for each in provided("task-decorators") if each["name"] == name), None)
         if path is None:
             raise AttributeError(f"There is no task decorator {name!r}: is its provider installed?")
         decorator = vars(self)[name] = import_string(path)

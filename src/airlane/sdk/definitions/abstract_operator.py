@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING, Any, Self
 
 from airlane.model.values import DEFAULT_POOL
 from airlane.sdk import unsupported
-from airlane.sdk.definitions import arguments, scopes, setup_teardown
+from airlane.sdk.definitions import arguments, defaults, scopes, setup_teardown
+from airlane.sdk.definitions.arguments import as_list, as_timedelta
 from airlane.sdk.definitions.dependencies import members
 from airlane.sdk.definitions.ids import validate_key
 from airlane.sdk.definitions.node import DAGNode
@@ -20,8 +21,7 @@ from airlane.sdk.definitions.resources import Resources
 from airlane.sdk.definitions.templating import Templater
 from airlane.sdk.definitions.xcom_arg import PlainXComArg, XComArg
 from airlane.sdk.logging_mixin import LoggingMixin
-from airlane.sdk.settings import settings
-from airlane.sdk.states import TriggerRule, WeightRule
+from airlane.sdk.states import TriggerRule
 from airlane.sdk.timezone import convert_to_utc
 
 if TYPE_CHECKING:
@@ -30,30 +30,6 @@ if TYPE_CHECKING:
     from airlane.sdk.definitions.task_group import TaskGroup
 
 Callbacks = Callable[..., Any] | Sequence[Callable[..., Any]] | None
-
-DEFAULT_OWNER = settings().get("operators", "default_owner")
-DEFAULT_QUEUE = settings().get("operators", "default_queue")
-DEFAULT_RETRIES = settings().get_int("core", "default_task_retries")
-DEFAULT_RETRY_DELAY = timedelta(seconds=settings().get_float("core", "default_task_retry_delay"))
-_WEIGHT_RULE = settings().get("core", "default_task_weight_rule")
-DEFAULT_WEIGHT_RULE = next((rule for rule in WeightRule if rule == _WEIGHT_RULE), _WEIGHT_RULE)
-DEFAULT_EMAIL_ON_RETRY = settings().get_bool("email", "default_email_on_retry")
-DEFAULT_EMAIL_ON_FAILURE = settings().get_bool("email", "default_email_on_failure")
-DEFAULT_TASK_EXECUTION_TIMEOUT = (
-    timedelta(seconds=settings().get_float("core", "default_task_execution_timeout"))
-    if settings().get("core", "default_task_execution_timeout")
-    else None
-)
-
-
-def as_list(value: Any) -> list[Any]:
-    return [] if not value else list(value) if isinstance(value, list | tuple | set | frozenset) else [value]
-
-
-def as_timedelta(value: timedelta | float, name: str) -> timedelta:
-    if not isinstance(value, timedelta | int | float):
-        raise ValueError(f"{name} must be a timedelta or a number of seconds, not {value!r}")
-    return value if isinstance(value, timedelta) else timedelta(seconds=value)
 
 
 class AbstractOperator(DAGNode, Templater, LoggingMixin, metaclass=ABCMeta):
@@ -77,12 +53,12 @@ class AbstractOperator(DAGNode, Templater, LoggingMixin, metaclass=ABCMeta):
         self,
         *,
         task_id: str,
-        owner: str = DEFAULT_OWNER,
+        owner: str = defaults.DEFAULT_OWNER,
         email: str | Sequence[str] | None = None,
-        email_on_retry: bool = DEFAULT_EMAIL_ON_RETRY,
-        email_on_failure: bool = DEFAULT_EMAIL_ON_FAILURE,
-        retries: int | None = DEFAULT_RETRIES,
-        retry_delay: timedelta | float | None = DEFAULT_RETRY_DELAY,
+        email_on_retry: bool = defaults.DEFAULT_EMAIL_ON_RETRY,
+        email_on_failure: bool = defaults.DEFAULT_EMAIL_ON_FAILURE,
+        retries: int | None = defaults.DEFAULT_RETRIES,
+        retry_delay: timedelta | float | None = defaults.DEFAULT_RETRY_DELAY,
         retry_exponential_backoff: float = 0,
         max_retry_delay: timedelta | float | None = None,
         retry_policy: None = None,
@@ -96,12 +72,12 @@ class AbstractOperator(DAGNode, Templater, LoggingMixin, metaclass=ABCMeta):
         params: Mapping[str, Any] | None = None,
         default_args: Mapping[str, Any] | None = None,
         priority_weight: int = 1,
-        weight_rule: Any = DEFAULT_WEIGHT_RULE,
-        queue: str = DEFAULT_QUEUE,
+        weight_rule: Any = defaults.DEFAULT_WEIGHT_RULE,
+        queue: str = defaults.DEFAULT_QUEUE,
         pool: str | None = None,
         pool_slots: int = 1,
         sla: timedelta | None = None,
-        execution_timeout: timedelta | None = DEFAULT_TASK_EXECUTION_TIMEOUT,
+        execution_timeout: timedelta | None = defaults.DEFAULT_TASK_EXECUTION_TIMEOUT,
         on_execute_callback: Callbacks = None,
         on_failure_callback: Callbacks = None,
         on_success_callback: Callbacks = None,
@@ -160,7 +136,9 @@ class AbstractOperator(DAGNode, Templater, LoggingMixin, metaclass=ABCMeta):
         self.email_on_retry = email_on_retry
         self.email_on_failure = email_on_failure
         self.retries = int(retries or 0)
-        self.retry_delay = DEFAULT_RETRY_DELAY if retry_delay is None else as_timedelta(retry_delay, "retry_delay")
+        self.retry_delay = (
+            defaults.DEFAULT_RETRY_DELAY if retry_delay is None else as_timedelta(retry_delay, "retry_delay")
+        )
         self.retry_exponential_backoff = retry_exponential_backoff
         self.max_retry_delay = None if max_retry_delay is None else as_timedelta(max_retry_delay, "max_retry_delay")
         self.start_date: datetime | None = convert_to_utc(start_date)
@@ -205,9 +183,9 @@ class AbstractOperator(DAGNode, Templater, LoggingMixin, metaclass=ABCMeta):
         for own in ((default_args or {}).get("params"), params):
             if own:
                 self.params.update(own)
-        self._join(task_id, dag, task_group)
+        self._join(task_id, task_group)
 
-    def _join(self, label: str, dag: DAG | None, group: TaskGroup | None) -> None:
+    def _join(self, label: str, group: TaskGroup | None) -> None:
         if self._origin:
             shared = ("task_id", "_dag", "task_group", "upstream_task_ids", "downstream_task_ids", "is_mapped_over")
             for name in (*shared, "is_setup", "is_teardown", "start_date", "end_date"):

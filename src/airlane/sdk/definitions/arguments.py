@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import inspect
 from collections.abc import Callable, Iterable, Mapping
+from datetime import timedelta
 from typing import Any
 
 from airlane.sdk.definitions import scopes
@@ -93,3 +94,13 @@ def accepted_by(operator_class: type) -> set[str]:
 
 def _parameters(init: Callable[..., None]) -> Iterable[str]:
     return getattr(init, "parameters", None) or named_parameters(init)
+
+
+def as_list(value: Any) -> list[Any]:
+    return [] if not value else list(value) if isinstance(value, list | tuple | set | frozenset) else [value]
+
+
+def as_timedelta(value: timedelta | float, name: str) -> timedelta:
+    if not isinstance(value, timedelta | int | float):
+        raise ValueError(f"{name} must be a timedelta or a number of seconds, not {value!r}")
+    return value if isinstance(value, timedelta) else timedelta(seconds=value)

@@ -22,7 +22,8 @@ from airlane.model.states import RunType, TriggerRule
 from airlane.sdk import timezone, unsupported
 from airlane.sdk.decorators.task import task as task_decorator
 from airlane.sdk.definitions import arguments, scopes, templating
-from airlane.sdk.definitions.abstract_operator import AbstractOperator, Callbacks, as_list
+from airlane.sdk.definitions.abstract_operator import AbstractOperator, Callbacks
+from airlane.sdk.definitions.arguments import as_list
 from airlane.sdk.definitions.dag_tasks import DagTasks
 from airlane.sdk.definitions.deadlines import DeadlineAlert
 from airlane.sdk.definitions.ids import validate_key

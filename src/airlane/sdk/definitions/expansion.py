@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from airlane.model.graph import Combined, Length
 from airlane.sdk.definitions.context import Context
-from airlane.sdk.definitions.templating import Resolvable
+from airlane.sdk.definitions.resolvable import Resolvable
 from airlane.sdk.definitions.xcom_arg import XComArg, as_items
 
 if TYPE_CHECKING:

@@ -11,7 +11,7 @@ from airlane.model import params
 from airlane.model.errors import Invalid
 from airlane.model.graph import ParamSpec
 from airlane.sdk.definitions.context import Context
-from airlane.sdk.definitions.templating import Resolvable
+from airlane.sdk.definitions.resolvable import Resolvable
 from airlane.sdk.exceptions import ParamValidationError
 from airlane.sdk.sentinels import NOTSET, is_arg_set
 

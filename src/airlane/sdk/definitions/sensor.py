@@ -9,7 +9,7 @@ from datetime import datetime, timedelta
 from typing import Any, TypeVar
 from zlib import crc32
 
-from airlane.sdk.definitions.abstract_operator import as_timedelta
+from airlane.sdk.definitions.arguments import as_timedelta
 from airlane.sdk.definitions.context import Context
 from airlane.sdk.definitions.operator import FAIL_METHOD, TRIGGER_TIMEOUT, BaseOperator
 from airlane.sdk.exceptions import (

@@ -1,9 +1,9 @@
-"""Rendering template fields: Jinja in strings and files, and values that stand for something at run time."""
+"""Rendering template fields with Jinja, from strings and from files."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
@@ -12,9 +12,9 @@ from jinja2.nativetypes import NativeEnvironment
 from jinja2.sandbox import SandboxedEnvironment
 
 from airlane.sdk.definitions.context import Context
+from airlane.sdk.definitions.resolvable import Resolvable, leaves_of, nested_fields
 
 if TYPE_CHECKING:
-    from airlane.sdk.definitions.abstract_operator import AbstractOperator
     from airlane.sdk.definitions.dag import DAG
 
 COMPILED_TEMPLATES = 2048  # kept for each DAG
@@ -44,33 +44,6 @@ FILTERS = {
 }
 
 
-class Resolvable:
-    """Stands in a template field for a value that exists only in a run."""
-
-    def resolve(self, context: Context) -> Any:
-        raise NotImplementedError
-
-    def iter_references(self) -> Iterable[tuple[AbstractOperator, str]]:
-        """The tasks that it takes the value from, each with the XCom key."""
-        return ()
-
-
-class LiteralValue(Resolvable):
-    def __init__(self, value: Any) -> None:
-        self.value = value
-
-    def resolve(self, context: Context) -> Any:
-        return self.value
-
-    def __repr__(self) -> str:
-        return f"literal({self.value!r})"
-
-
-def literal(value: Any) -> LiteralValue:
-    """Keep a value from being taken as a template or as a template file's name."""
-    return LiteralValue(value)
-
-
 class Environment(SandboxedEnvironment):
     """Remembers the strings that it has compiled, so that tasks inherit them from a warm parent."""
 
@@ -87,29 +60,6 @@ class Environment(SandboxedEnvironment):
 
 class NativeValuesEnvironment(Environment, NativeEnvironment):
     pass
-
-
-def leaves_of(value: Any, seen: set[int] | None = None) -> Iterator[Any]:
-    """All that rendering would reach in a value, other than containers."""
-    if isinstance(value, dict):
-        inner: Iterable[Any] = value.values()
-    elif isinstance(value, list | tuple | set):
-        inner = value
-    elif isinstance(value, str | Resolvable) or not (fields := nested_fields(value)):
-        yield value
-        return
-    else:
-        inner = [getattr(value, name, None) for name in fields]
-    seen = set() if seen is None else seen
-    if id(value) not in seen:
-        seen.add(id(value))
-        for each in inner:
-            yield from leaves_of(each, seen)
-
-
-def nested_fields(value: Any) -> Collection[str]:
-    fields = None if isinstance(value, type | jinja2.Undefined) else getattr(value, "template_fields", None)
-    return fields if isinstance(fields, list | tuple | set | frozenset) else ()
 
 
 class Templater:

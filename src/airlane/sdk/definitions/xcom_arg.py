@@ -10,7 +10,7 @@ from airlane.model.values import RETURN_KEY, UNMAPPED
 from airlane.sdk.definitions import setup_teardown
 from airlane.sdk.definitions.context import Context
 from airlane.sdk.definitions.dependencies import DependencyMixin
-from airlane.sdk.definitions.templating import Resolvable, leaves_of
+from airlane.sdk.definitions.resolvable import Resolvable, leaves_of
 from airlane.sdk.exceptions import XComNotFound
 from airlane.sdk.sentinels import NOTSET, is_arg_set
 

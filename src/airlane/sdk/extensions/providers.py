@@ -1,6 +1,7 @@
 """What provider packages declare: hooks, file systems, decorators, asset URIs and settings."""
 
 import sys
+from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -15,8 +16,19 @@ from airlane.sdk.data.imports import import_string
 from airlane.sdk.exceptions import AirflowException
 from airlane.sdk.extensions import entry_points
 
-_BUILT_IN = {
+_DECORATORS = {  # by their module
+    "python": ("python", "branch", "short_circuit", "stub"),
+    "bash": ("bash",),
+    "sensor": ("sensor",),
+    "isolated": ("virtualenv", "external_python", "branch_virtualenv", "branch_external_python"),
+}
+_BUILT_IN: dict[str, Any] = {
     "description": "Built into Airlane",
+    "task-decorators": [
+        {"name": name, "class-name": f"airlane.standard.decorators.{module}.{name}_task"}
+        for module, names in _DECORATORS.items()
+        for name in names
+    ],
     "connection-types": [
         {
             "connection-type": "fs",
@@ -60,8 +72,11 @@ def _connection_types(declared: dict[str, Any]) -> tuple[ConnectionType, ...]:
     return msgspec.convert(declared.get("connection-types", ()), tuple[ConnectionType, ...])
 
 
-def provided(kind: str) -> list[Any]:
-    return [item for declared in (_BUILT_IN, *(it.declared for it in _packages())) for item in declared.get(kind, ())]
+def provided(kind: str) -> Iterator[Any]:
+    """The standard provider's come first, and no package is loaded for whoever stops at one of them."""
+    yield from _BUILT_IN.get(kind, ())
+    for package in _packages():
+        yield from package.declared.get(kind, ())
 
 
 def hook_class(conn_type: str | None) -> Any:

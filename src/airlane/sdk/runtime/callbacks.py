@@ -12,7 +12,8 @@ from airlane.model.jobs import CallbackJob, CalledBack
 from airlane.model.states import TaskState
 from airlane.model.values import utcnow
 from airlane.sdk.decorators.signatures import determine_kwargs
-from airlane.sdk.definitions.abstract_operator import AbstractOperator, as_list
+from airlane.sdk.definitions.abstract_operator import AbstractOperator
+from airlane.sdk.definitions.arguments import as_list
 from airlane.sdk.definitions.context import Context, running
 from airlane.sdk.definitions.dag import DAG
 from airlane.sdk.definitions.deadlines import AsyncCallback, Callback

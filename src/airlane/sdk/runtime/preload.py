@@ -16,7 +16,7 @@ from airlane.model.values import utcnow
 from airlane.sdk.compiler.dags import encode_dag
 from airlane.sdk.decorators.signatures import KeywordParameters
 from airlane.sdk.definitions.dag import DAG
-from airlane.sdk.definitions.templating import leaves_of
+from airlane.sdk.definitions.resolvable import leaves_of
 from airlane.sdk.extensions import entry_points
 from airlane.sdk.runtime import execution
 from airlane.sdk.runtime.task_instance import TaskInstance

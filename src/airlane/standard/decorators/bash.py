@@ -2,7 +2,8 @@ from collections.abc import Collection, Mapping
 from functools import partial
 from typing import Any
 
-from airlane.sdk.decorators.base import DecoratedOperator, task_decorator_factory
+from airlane.sdk.decorators.base import task_decorator_factory
+from airlane.sdk.decorators.operators import DecoratedOperator
 from airlane.sdk.definitions.context import Context
 from airlane.sdk.sentinels import SET_DURING_EXECUTION
 from airlane.standard.operators.bash import BashOperator

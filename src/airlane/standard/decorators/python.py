@@ -3,7 +3,8 @@ from functools import partial
 from typing import Any, NoReturn
 
 from airlane.sdk import unsupported
-from airlane.sdk.decorators.base import DecoratedOperator, task_decorator_factory
+from airlane.sdk.decorators.base import task_decorator_factory
+from airlane.sdk.decorators.operators import DecoratedOperator
 from airlane.standard.operators.python import BranchPythonOperator, PythonOperator, ShortCircuitOperator
 
 

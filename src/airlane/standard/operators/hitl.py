@@ -6,7 +6,7 @@ from datetime import timedelta
 from typing import Any
 from urllib.parse import urlencode
 
-from airlane.sdk.definitions.abstract_operator import as_list
+from airlane.sdk.definitions.arguments import as_list
 from airlane.sdk.definitions.branch import BranchMixIn, SkipMixin
 from airlane.sdk.definitions.context import Context, get_current_context
 from airlane.sdk.definitions.operator import BaseOperator

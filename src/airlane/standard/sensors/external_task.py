@@ -8,7 +8,7 @@ from airlane.model.requests import GetDag
 from airlane.model.states import RunState, TaskState
 from airlane.sdk import link
 from airlane.sdk.decorators.signatures import determine_kwargs
-from airlane.sdk.definitions.abstract_operator import as_list
+from airlane.sdk.definitions.arguments import as_list
 from airlane.sdk.definitions.context import Context
 from airlane.sdk.definitions.links import BaseOperatorLink
 from airlane.sdk.exceptions import AirflowSkipException

@@ -40,11 +40,11 @@ from airlane.sdk.definitions.operator import BaseAsyncOperator as BaseAsyncOpera
 from airlane.sdk.definitions.operator import BaseOperator as BaseOperator
 from airlane.sdk.definitions.params import Param as Param
 from airlane.sdk.definitions.params import ParamsDict as ParamsDict
+from airlane.sdk.definitions.resolvable import literal as literal
 from airlane.sdk.definitions.resumable import ResumableJobMixin as ResumableJobMixin
 from airlane.sdk.definitions.sensor import BaseSensorOperator as BaseSensorOperator
 from airlane.sdk.definitions.sensor import PokeReturnValue as PokeReturnValue
 from airlane.sdk.definitions.task_group import TaskGroup as TaskGroup
-from airlane.sdk.definitions.templating import literal as literal
 from airlane.sdk.definitions.xcom_arg import XComArg as XComArg
 from airlane.sdk.extensions.notifier import BaseNotifier as BaseNotifier
 from airlane.sdk.runtime import macros as macros

@@ -1,1 +1,1 @@
-from airlane.sdk.definitions.templating import literal as literal
+from airlane.sdk.definitions.resolvable import literal as literal
