@@ -27,6 +27,15 @@ def test_clearing_a_run_is_recorded_as_over_rest(cli, world):
     assert world.last_audit() == ("clear_dag_run", getpass.getuser(), "red", "d")
 
 
+@pytest.mark.parametrize(
+    ("event", "command"),
+    [("db_clean", "db clean --clean-before-timestamp 2000-01-01 --yes"), ("rotate_fernet_key", "rotate-fernet-key")],
+)
+def test_upkeep_is_recorded_under_the_user_s_name(cli, world, event, command):
+    cli(*command.split())
+    assert world.last_audit()[:2] == (event, getpass.getuser())
+
+
 def test_log_is_read_from_object_storage(cli, world, tmp_path):
     settings = world.store.settings
     kept = tmp_path / "bucket" / paths.task_log(settings, "d", "r", "a", -1, 1).relative_to(paths.task_folder(settings))

@@ -20,7 +20,7 @@ def test_handler_takes_exactly_its_flags(name):
         parser = parser._subparsers._group_actions[0].choices[word]
     assert command.summary in " ".join(parser.format_help().split())
     names = {action.dest for action in parser._actions if action.default != "==SUPPRESS=="}
-    names -= {flag.names[-1].lstrip("-") for flag in COMMON}
+    names -= {flag.names[-1].lstrip("-") for flag in COMMON} | {"moot"}
     module, _, function = command.handler.partition(".")
     handler = getattr(importlib.import_module(f"airlane.cli.handlers.{module}"), function)
     inspect.signature(handler).bind("session", **dict.fromkeys([*names, *command.constants]))

@@ -11,6 +11,7 @@ from typing import IO, TypedDict
 from airlane import logs
 from airlane.cli.output import say
 from airlane.config import Settings
+from airlane.config.file_locks import take_lock
 from airlane.model.errors import Conflict
 
 
@@ -56,9 +57,7 @@ def running(settings: Settings, name: str, flags: DaemonFlags) -> Iterator[None]
 def holder(pid_file: Path) -> int:
     """The process that it names, if that still lives."""
     with contextlib.suppress(FileNotFoundError), pid_file.open() as file:
-        try:
-            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
-        except BlockingIOError:
+        if not take_lock(file.fileno(), fcntl.LOCK_SH):
             return int(file.read())
     raise Conflict(f"No process holds {pid_file}")
 
@@ -67,10 +66,8 @@ def holder(pid_file: Path) -> int:
 def _locked(path: Path) -> Iterator[IO[str]]:
     """The lock, not the file, says that the process lives: a crash leaves the file behind."""
     with path.open("a") as file:
-        try:
-            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise Conflict(f"It is already running: see {path}") from None
+        if not take_lock(file.fileno(), fcntl.LOCK_EX):
+            raise Conflict(f"It is already running: see {path}")
         file.truncate(0)
         try:
             yield file

@@ -33,6 +33,11 @@ def switch(names: str, summary: str, **options: Any) -> Flag:
     return flag(names, summary, action="store_true", **options)
 
 
+def moot(names: str, summary: str, **options: Any) -> Flag:
+    """One of Airflow's that asks for what Airlane does anyway. No handler is given it."""
+    return flag(names, summary, dest="moot", **options or {"action": "store_true"})
+
+
 def words(text: str) -> tuple[str, ...]:
     return tuple(word.strip() for word in text.split(",") if word.strip())
 
@@ -100,5 +105,5 @@ DAEMON = (
     flag("-l/--log-file", "append the log to this file", type=Path),
 )
 NUM_RUNS = flag("-n/--num-runs", "exit after this many passes", type=int)
-SKIP_SERVE_LOGS = switch("-s/--skip-serve-logs", "do not serve logs (only workers ever do)")
+SKIP_SERVE_LOGS = moot("-s/--skip-serve-logs", "do not serve logs (only workers ever do)")
 ADDRESS = (flag("-H/--host", "the address to listen on"), flag("-p/--port", "the port to listen on", type=count))

@@ -30,6 +30,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         sys.path.insert(0, FACADE)  # ahead of a real Airflow, for secrets backends and other classes that settings name
     flags = vars(build_parser(words).parse_args(words))
     module, _, function = flags.pop("handler").partition(".")
+    flags.pop("moot", None)
     session = Session(flags.pop("project"), flags.pop("verbose"))
     try:
         handler = getattr(importlib.import_module(f"airlane.cli.handlers.{module}"), function)

@@ -32,9 +32,12 @@ class Store:
     def open(cls, settings: Settings) -> Self:
         """A store whose tables are those of this release."""
         store = cls(settings)
-        if store.revision() != REVISION:
-            raise Invalid("The database is not set up for this release: run `airlane db migrate`")
+        store.check_revision()
         return store
+
+    def check_revision(self) -> None:
+        if self.revision() != REVISION:
+            raise Invalid("The database is not set up for this release: run `airlane db migrate`")
 
     def revision(self) -> str | None:
         """None if no migration has finished. Raises Invalid if this release must not touch it."""

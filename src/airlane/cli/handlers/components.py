@@ -17,7 +17,7 @@ from airlane.model.errors import Invalid
 from airlane.operations import teams
 
 
-def scheduler(session: Session, num_runs: int | None, skip_serve_logs: bool, **flags: Unpack[DaemonFlags]) -> None:
+def scheduler(session: Session, num_runs: int | None, **flags: Unpack[DaemonFlags]) -> None:
     with _component(session, "scheduler", flags):
         from airlane.scheduler.main import run
 
@@ -40,7 +40,6 @@ def triggerer(
     all_teams: bool,
     queues: tuple[str, ...] | None,
     capacity: int | None,
-    skip_serve_logs: bool,
     **flags: Unpack[DaemonFlags],
 ) -> None:
     if team and all_teams:
@@ -60,7 +59,6 @@ def api_server(
     ssl_cert: str | None,
     ssl_key: str | None,
     proxy_headers: bool,
-    apps: str,
     **flags: Unpack[DaemonFlags],
 ) -> None:
     settings = session.settings

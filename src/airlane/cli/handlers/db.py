@@ -5,7 +5,7 @@ import time
 
 from airlane.cli.output import confirm, say
 from airlane.cli.session import Session
-from airlane.model.errors import Invalid, Unavailable
+from airlane.model.errors import Unavailable
 from airlane.store.database import REVISION, Store
 from airlane.store.reset import drop_tables
 
@@ -48,7 +48,6 @@ def check(session: Session, retry: int, retry_delay: int) -> None:
 def check_migrations(session: Session, migration_wait_timeout: int) -> None:
     deadline = time.monotonic() + migration_wait_timeout
     with contextlib.closing(Store(session.settings)) as store:
-        while store.revision() != REVISION:
-            if time.monotonic() >= deadline:
-                raise Invalid("The database is not set up for this release: run `airlane db migrate`")
+        while store.revision() != REVISION and time.monotonic() < deadline:
             time.sleep(1)
+        store.check_revision()

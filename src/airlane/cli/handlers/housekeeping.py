@@ -17,8 +17,6 @@ def clean(
     batch_size: int | None,
     dry_run: bool,
     yes: bool,
-    skip_archive: bool,
-    error_on_cleanup_failure: bool,
 ) -> None:
     moment = lookup.moment(session.settings, before)
     confirm(f"Delete the history from before {moment} for good, with no archive?", yes or dry_run)
@@ -30,6 +28,7 @@ def clean(
         exclude_dag_ids=exclude_dag_ids,
         batch_size=batch_size,
         dry_run=dry_run,
+        scope=session.scope,
     )
     totals: Counter[str] = Counter()
     with progress.bar() as bar:
@@ -42,5 +41,5 @@ def clean(
 
 
 def rotate_fernet_key(session: Session) -> None:
-    counts = housekeeping.rotate_fernet_key(session.store)
+    counts = housekeeping.rotate_fernet_key(session.store, session.scope)
     say(f"Encrypted {plural(sum(counts.values()), 'row')} again with the first key of [core] fernet_key")

@@ -42,8 +42,6 @@ def celery_worker(
     concurrency: int | None,
     team: str | None,
     skip_serve_logs: bool,
-    without_mingle: bool,
-    without_gossip: bool,
     **flags: Unpack[DaemonFlags],
 ) -> None:
     from airlane.worker import celery  # its broker's client is an extra
