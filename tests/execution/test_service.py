@@ -154,7 +154,7 @@ def test_scheduler_hears_when_a_result_that_it_may_remember_changes(world, servi
     service(red, ask.SetXCom(AT, b"2"))
     assert world.letters() == []
     service(red, ask.SetXCom(result, b"2"))
-    assert world.letters() == [RunChanged("red", world.run("red", "r").id)]
+    assert world.letters() == [RunChanged("red", world.run("red", "r").id, keys=[])]
     with pytest.raises(NotFound, match="map index 4"):
         service(red, ask.SetXCom(replace(AT, map_index=4), b"1"))
 

@@ -30,7 +30,7 @@ def test_clearing_queues_the_run_keeps_the_try_and_renews_the_retries(world, bro
     assert world.states("d", "r") == {"a": "success", "b": None, "c": None}
     assert (run.state, run.clear_number, run.start_date, run.end_date) == ("queued", 1, None, None)
     assert (b.try_number, b.max_tries, world.count("task_instance_history")) == (1, 3, 1)
-    assert world.letters() == [RunChanged("d", run.id)]
+    assert [(type(it), it.dag_run_id) for it in world.letters()] == [(RunChanged, run.id)]
     assert world.last_audit()[0] == "clear_dag_run"
 
 

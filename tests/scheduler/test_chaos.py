@@ -15,6 +15,7 @@ from airlane.operations import dag_edits, run_edits
 from airlane.operations.clearing import ClearOptions, clear_instances, clear_run
 from airlane.operations.marking import mark_instances, mark_run
 from airlane.operations.selection import Selection
+from airlane.scheduler import loading
 from airlane.store import scheduling
 from tests.engine.test_against_reference import FEATURES, random_topology
 from tests.scheduler.rig import suspension, wake
@@ -98,6 +99,8 @@ def outages(rng, store, monkeypatch):
 def test_scheduler_survives(seed, world, new_rig, monkeypatch, caplog):
     rng, rigs = random.Random(seed), [new_rig()]
     everyone = rigs[:]
+    if seed % 2:  # as if its runs were huge
+        monkeypatch.setattr(loading, "EFFORT", 1)
     new_version(rng, world)
     for _ in range(150):
         rig, dice = rng.choice(rigs), rng.random()

@@ -7,10 +7,16 @@ from sqlalchemy import event
 from airlane.model.assets import AssetSpec
 from airlane.model.graph import Output
 from airlane.model.jobs import Outcome
+from airlane.model.runs import Instance
 from airlane.model.states import TaskState
 from airlane.model.values import utcnow
-from airlane.scheduler import progress
+from airlane.operations import dag_edits
+from airlane.operations.clearing import ClearOptions, clear_instances
+from airlane.operations.marking import mark_instances
+from airlane.operations.selection import Selection
+from airlane.scheduler import loading, progress
 from airlane.store import dags, instances
+from airlane.store.transaction import Transaction
 from tests.graphs import node
 from tests.scheduler.rig import suspension
 from tests.world import NEVER
@@ -46,6 +52,42 @@ def test_large_mapping_is_expanded_over_many_turns(world, rig, monkeypatch, take
     assert world.states("d", "r") == {"a": "success", "b[0]": "running", "c": None} | {
         f"b[{index}]": "scheduled" for index in range(1, 55)
     }
+    assert max(sizes) <= 11
+
+
+def test_edits_of_a_large_run_read_only_the_rows_that_they_changed(world, rig, monkeypatch):
+    world.add_dag("d", node("a", length=30), node("b", "a"), max_active_tasks=1)
+    world.trigger("d", "r")
+    rig.work()
+    kinds, read = [], Transaction.all
+    monkeypatch.setattr(Transaction, "all", lambda *args: (kinds.extend(map(type, rows := read(*args))), rows)[1])
+    world.do(mark_instances, Selection("d", "r", tasks=[("a", 1)]), TaskState.SUCCESS)
+    world.do(clear_instances, Selection("d", "r", tasks=[("a", 9)], downstream=True), ClearOptions())
+    world.do(dag_edits.set_paused, "d", False)
+    rig.work()
+    assert kinds.count(Instance) <= 10
+    rig.end("r", "a[0]")
+    assert list(rig.live) == [("r", "a[2]")]
+
+
+@pytest.mark.parametrize("takeover", [False, True])
+def test_new_version_of_a_large_run_is_stored_over_many_turns(world, rig, monkeypatch, takeover):
+    monkeypatch.setattr(loading, "EFFORT", 5)
+    world.add_dag("d", node("a", length=50, pool="missing"), max_active_tasks=1)
+    world.add_dag("other", node("a"))
+    world.trigger("d", "r")
+    rig.work()
+    world.add_dag("d", node("a", length=50), max_active_tasks=1)
+    world.trigger("other", "o")
+    sizes, save = [], instances.save
+    monkeypatch.setattr(instances, "save", lambda tx, rows, *more: (sizes.append(len(rows)), save(tx, rows, *more)))
+    while not rig.live:
+        rig.work(steps=1)
+    assert list(rig.live) == [("o", "a")]
+    if takeover:
+        rig._process._start_afresh()
+    rig.work(steps=200)
+    assert (world.count("task_instance", pool="missing"), list(rig.live)[1:]) == (0, [("r", "a[0]")])
     assert max(sizes) <= 11
 
 

@@ -47,17 +47,23 @@ class LiveRun:
         self._agenda: list[int] = []  # those tasks' positions, as a heap
         self._undecided = 0
         self._effort = 0  # how many more instances this `advance` may create or look at
+        self._strays: list[Instance] = []  # of tasks that the graph no longer has
         for instance in instances:
-            if instance.task_id in topology.tasks:
-                self._enter(instance)
-                # Tasks further down were skipped when the branch ended; only its children are skipped again.
-                self._veto(instance, set(instance.skips or ()).intersection(topology.downstream[instance.task_id]))
+            if instance.task_id not in topology.tasks:
+                self._strays.append(instance)
+                continue
+            self._enter(instance)
+            if instance.skips:  # tasks further down were skipped when the branch ended; only its children are again
+                self._veto(instance, set(instance.skips).intersection(topology.downstream[instance.task_id]))
         for task_id, found in self.instances.items():
             if not found:  # its dates keep it out of this run, so what needs it cannot run
                 self._count(task_id, PENDING, 1)
 
     def find(self, task_id: str, map_index: int) -> Instance | None:
         return self.instances.get(task_id, {}).get(map_index)
+
+    def rows(self) -> list[Instance]:
+        return [*self._strays, *(instance for found in self.instances.values() for instance in found.values())]
 
     def is_over(self, task_id: str) -> bool:
         """Whether all its instances have finished."""
@@ -264,7 +270,8 @@ class LiveRun:
 
 def _flips(tally: Tally, state: TaskState | None, step: int) -> bool:
     """Add to a count, and say whether it has come from zero or gone to it."""
-    before = tally.pop(state, 0)
-    if before + step:
-        tally[state] = before + step
-    return not before or not before + step
+    if after := tally.get(state, 0) + step:
+        tally[state] = after
+    else:
+        del tally[state]
+    return after in (0, step)

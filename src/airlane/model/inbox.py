@@ -6,10 +6,12 @@ from msgspec import Struct
 
 from airlane.model.jobs import ListenerJob
 from airlane.model.offers import Ending
+from airlane.model.runs import InstanceKey
 from airlane.model.states import TaskState
 from airlane.model.values import Json
 
 SHARDS = 16
+MAX_KEYS = 2000  # that a `RunChanged` may name
 
 
 def shard_of(dag_id: str) -> int:
@@ -36,6 +38,7 @@ class RunChanged(_Letter):
     """The rows of a run were edited or deleted. The sender held the DAG's lock, from `shards.lock`."""
 
     dag_run_id: int
+    keys: list[InstanceKey] | None = None  # of the only instances that were edited, added or deleted, if they are few
 
 
 class Announcement(_Letter):

@@ -7,6 +7,8 @@ from msgspec import Struct
 from airlane.model.states import RunState, RunType, TaskState
 from airlane.model.values import UNMAPPED, Json
 
+InstanceKey = tuple[str, int]  # within its run: a task's id and a map index
+
 
 class Run(Struct, kw_only=True):
     id: int = 0  # given by the database
@@ -81,6 +83,10 @@ class Instance(Struct, kw_only=True, eq=False, gc=False):
     skips: tuple[str, ...] | None = None  # the tasks that it decided against, as a branch or short circuit
     rendered_map_index: str | None = None
     reason: str | None = None  # why it failed or was skipped
+
+    @property
+    def key(self) -> InstanceKey:
+        return self.task_id, self.map_index
 
     @property
     def label(self) -> str:

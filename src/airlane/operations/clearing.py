@@ -52,9 +52,11 @@ def _clear(tx: Transaction, action: str, selections: Sequence[Selection], option
     if options.only_failed and options.only_running:
         raise Invalid("Clear only the failed tasks or only the running ones, not both")
     states = FAILURES if options.only_failed else LAUNCHED if options.only_running else None
+    owners = {dag.dag_id: dag for dag in dags.find_many(tx, {it.dag_id for it in selections})}
+    moving = {it.dag_id: it for it in owners.values() if wants_latest(tx, it, options.latest_version, default=False)}
     chosen = [
         (loaded, wanted)
-        for loaded, reached in _reach(tx, selections)
+        for loaded, reached in _reach(tx, selections, whole=bool(moving) or len(selections) > 1)
         if (wanted := [it for it in reached if states is None or it.state in states])
     ]
     cleared = [it for _, wanted in chosen for it in wanted]
@@ -63,24 +65,22 @@ def _clear(tx: Transaction, action: str, selections: Sequence[Selection], option
     if options.prevent_running and (running := next((it for it in cleared if it.state in LAUNCHED), None)):
         raise Conflict(f"Task {running.task_id!r} is running in run {running.run_id!r}, so nothing was cleared")
 
-    owners = {dag.dag_id: dag for dag in dags.find_many(tx, {it.dag_id for it in cleared})}
     edit = Edit(tx)
-    moving = {it.dag_id: it for it in owners.values() if wants_latest(tx, it, options.latest_version, default=False)}
     for loaded, wanted in chosen:
         clear_in(edit, loaded, wanted, moving.get(loaded.run.dag_id))
         if options.reset_runs:
             edit.reopen_run(loaded.run)
     edit.save()
-    for dag in owners.values():
-        audit_instances(tx, action, dag, [it for it in cleared if it.dag_id == dag.dag_id])
+    for dag_id in sorted({it.dag_id for it in cleared}):
+        audit_instances(tx, action, owners[dag_id], [it for it in cleared if it.dag_id == dag_id])
     return cleared
 
 
-def _reach(tx: Transaction, selections: Sequence[Selection]) -> list[tuple[Loaded, list[Instance]]]:
+def _reach(tx: Transaction, selections: Sequence[Selection], *, whole: bool) -> list[tuple[Loaded, list[Instance]]]:
     """Each run once, however many selections lead to it."""
     found: dict[int, tuple[Loaded, list[Picks]]] = {}
     for selection in selections:
-        for loaded in load(tx, selection):
+        for loaded in load(tx, selection, whole=whole):
             picks = to_clear(
                 loaded.topology, loaded.named, upstream=selection.upstream, downstream=selection.downstream
             )

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from airlane.engine import tries, versions
-from airlane.model.inbox import RunChanged
-from airlane.model.runs import Instance, Run
+from airlane.model.inbox import MAX_KEYS, RunChanged
+from airlane.model.runs import Instance, InstanceKey, Run
 from airlane.model.scope import SYSTEM
 from airlane.model.states import ACTIVE, SUSPENDED, RunState, TaskState
 from airlane.model.values import utcnow
@@ -75,9 +75,10 @@ class Edit:
         instances.archive(tx, self._ended_tries)
         instances.save(tx, changed)
         runs.save(tx, list(self._runs.values()))
-        touched = {it.dag_run_id: it.dag_id for it in changed}
-        touched |= {run.id: run.dag_id for run in self._runs.values()}
-        inbox.post(tx, *(RunChanged(dag_id, dag_run_id) for dag_run_id, dag_id in touched.items()))
+        touched: dict[tuple[str, int], list[InstanceKey]] = {(run.dag_id, run.id): [] for run in self._runs.values()}
+        for instance in changed:
+            touched.setdefault((instance.dag_id, instance.dag_run_id), []).append(instance.key)
+        inbox.post(tx, *(RunChanged(*run, keys if len(keys) <= MAX_KEYS else None) for run, keys in touched.items()))
 
 
 def audit_instances(tx: Transaction, action: str, dag: Dag, affected: Sequence[Instance], **details: object) -> None:

@@ -36,7 +36,7 @@ def follow(tx: Transaction, first: Selection) -> list[Selection]:
 
 
 def _targets(tx: Transaction, selection: Selection) -> Iterator[tuple[_Marker, Selection]]:
-    for loaded in load(tx, selection):
+    for loaded in load(tx, selection, whole=False):
         picks = to_clear(loaded.topology, loaded.named, upstream=selection.upstream, downstream=True)
         for instance in loaded.instances:
             if instance.operator == MARKER and is_picked(picks, instance):

@@ -48,7 +48,7 @@ def mark_instances(tx: Transaction, selection: Selection, state: TaskState, *, d
     if state not in MARKS:
         raise Invalid(f"A task instance can be marked as {', '.join(MARKS)}")
     dag = lock_dag(tx, selection.dag_id, dry_run=dry_run)
-    selected = load(tx, selection)
+    selected = load(tx, selection, whole=False)
     if not any(is_picked(loaded.named, it) for loaded in selected for it in loaded.instances):
         raise NotFound(f"DAG {dag.dag_id!r} has no such task instance: {selection.tasks or selection.group_id}")
     edit, changed = Edit(tx), []

@@ -5,7 +5,7 @@ from datetime import datetime
 
 from msgspec import Struct
 
-from airlane.engine.clearing import Picks, picks_of
+from airlane.engine.clearing import Picks, picks_of, to_clear
 from airlane.model.errors import Invalid, NotFound
 from airlane.model.runs import Instance, Run
 from airlane.model.states import RunState
@@ -41,8 +41,13 @@ class Loaded(Struct):
     named: Picks
 
 
-def load(tx: Transaction, selection: Selection, found: Sequence[Run] | None = None) -> list[Loaded]:
-    """The earliest logical date first. Runs that the caller has `found` stand in for the selection's."""
+def load(
+    tx: Transaction, selection: Selection, found: Sequence[Run] | None = None, *, whole: bool = True
+) -> list[Loaded]:
+    """The earliest logical date first. Runs that the caller has `found` stand in for the selection's.
+
+    Unless `whole`, it reads only the instances that a clear or a mark can reach: the scheduler waits meanwhile.
+    """
     found = _runs(tx, selection) if found is None else found
     if len(found) > MAX_RUNS:
         raise Invalid(f"That selects more than {MAX_RUNS:,} runs: narrow the dates")
@@ -51,7 +56,13 @@ def load(tx: Transaction, selection: Selection, found: Sequence[Run] | None = No
         raise NotFound(f"DAG {selection.dag_id!r} has no task group {selection.group_id!r}")
     named = {version_id: _named(selection, topology) for version_id, topology in topologies.items()}
     loaded = {run.id: Loaded(run, topologies[run.version_id], [], named[run.version_id]) for run in reversed(found)}
-    for instance in sorted(instances.of_runs(tx, list(loaded)), key=lambda it: (it.task_id, it.map_index)):
+    if whole or len(topologies) != 1 or (selection.tasks is None and selection.group_id is None):
+        rows = instances.of_runs(tx, list(loaded))
+    else:
+        version = found[0].version_id
+        reach = to_clear(topologies[version], named[version], upstream=selection.upstream, downstream=True)
+        rows = instances.picked(tx, list(loaded), reach)
+    for instance in sorted(rows, key=lambda it: it.key):
         loaded[instance.dag_run_id].instances.append(instance)
     return list(loaded.values())
 

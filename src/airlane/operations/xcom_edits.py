@@ -45,4 +45,4 @@ def write(tx: Transaction, at: XComAddress, value: Json | None) -> None:
     else:
         xcoms.put(tx, [(instance, {at.key: value})])
     if at.key == RETURN_KEY and run.state in ACTIVE and instance.state in FINISHED:
-        inbox.post(tx, RunChanged(at.dag_id, run.id))
+        inbox.post(tx, RunChanged(at.dag_id, run.id, keys=[]))

@@ -1,10 +1,11 @@
 """What a scheduler remembers between turns. All of it can be read again from the database."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from contextlib import contextmanager
 from datetime import datetime
 from functools import lru_cache, partial
+from itertools import filterfalse
 from typing import Any
 
 from airlane.config import Settings
@@ -97,6 +98,7 @@ class Desk:
         self.reviews = FairShare(weight)
         self.stirred: dict[OwnedRun, None] = {}
         self.postponed: dict[OwnedRun, None] = {}  # they have had their share of this turn, and need the next
+        self.adopted: dict[str, list[Instance]] = {}  # by DAG: of a new version, and yet to be stored and ranked so
         self.ledger = Ledger()
         self.after_commit: list[Callable[[], Any]] = []
 
@@ -114,6 +116,10 @@ class Desk:
     def review(self, dag: OwnedDag) -> None:
         """See whether it should get or start a run."""
         self.to_review[dag.row.team][dag] = None
+
+    def admit_or_hold(self, dag_id: str) -> None:
+        dag = self.dags.get(dag_id)
+        self.admission.set_paused(dag_id, dag is not None and (dag.are_tasks_held or dag_id in self.adopted))
 
     def note(self, run: OwnedRun, instance: Instance) -> None:
         """Follow every change of an instance with this."""
@@ -145,13 +151,13 @@ class Desk:
         self.runs[run.run.id] = run.dag.runs[run.run.id] = run
         self.stirred[run] = None
 
-    def release(self, run: OwnedRun) -> None:
+    def release(self, run: OwnedRun, but_for: Container[Instance] = ()) -> None:
         del self.runs[run.run.id], run.dag.runs[run.run.id]
         self.stirred.pop(run, None)
         self.postponed.pop(run, None)
         run.dag.looking_back.pop(run, None)
         self.timers.set(run, None)
-        for instance in run.unfinished:
+        for instance in filterfalse(but_for.__contains__, run.unfinished):
             self.admission.forget(instance)
             self.timers.set(instance, None)
 

@@ -3,9 +3,10 @@
 from collections.abc import Mapping
 
 from airlane.model.assets import TriggerSpec
+from airlane.model.jobs import PlannedRun
 from airlane.model.runs import Instance, Run
 from airlane.model.values import Json
-from airlane.store import events, instances, runs, triggers, xcoms
+from airlane.store import events, instances, runs, scheduling, triggers, xcoms
 from airlane.store.events import Event
 from airlane.store.transaction import Transaction
 
@@ -13,6 +14,7 @@ from airlane.store.transaction import Transaction
 class Ledger:
     def __init__(self) -> None:
         self.runs: dict[int, Run] = {}
+        self.next_runs: dict[str, PlannedRun | None] = {}
         self.changed: dict[Instance, None] = {}  # or new
         self.deleted: list[Instance] = []
         self.archived: list[Instance] = []
@@ -25,6 +27,7 @@ class Ledger:
 
     def write(self, tx: Transaction) -> None:
         runs.save(tx, list(self.runs.values()))
+        scheduling.set_next_runs(tx, self.next_runs)
         instances.save(tx, list(self.changed), self.rendered)
         instances.remove(tx, self.deleted)
         instances.archive(tx, self.archived)

@@ -4,16 +4,19 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 
 from airlane.engine import versions
-from airlane.model.runs import Instance, Run
-from airlane.model.states import FINISHED, RunState
+from airlane.engine.clearing import picks_of
+from airlane.model.runs import Instance, InstanceKey, Run
+from airlane.model.states import FINISHED, RunState, TaskState
 from airlane.scheduler import records
 from airlane.scheduler.desk import OwnedDag, OwnedRun
-from airlane.scheduler.progress import Progress
+from airlane.scheduler.progress import EFFORT, Progress
 from airlane.store import callbacks, dags, instances, runs, scheduling
 from airlane.store.dags import Dag
 from airlane.store.transaction import in_parts
 
 BATCH = 500  # of ids in one query
+
+Edits = dict[int, set[InstanceKey] | None]  # by a run's id, the instances to read again; None for all
 
 
 class Loader:
@@ -39,23 +42,41 @@ class Loader:
                 self._take_dag(row, is_new=row.dag_id not in desk.dags)
         for dag_id in gone & desk.dags.keys():
             desk.timers.set(desk.dags.pop(dag_id), None)
-            desk.admission.set_paused(dag_id, False)
+            desk.admit_or_hold(dag_id)
         return affected
 
-    def reload_runs(self, ids: Sequence[int]) -> None:
+    def reload_runs(self, edits: Edits) -> None:
         """The ledger must be written first."""
         desk = self.desk
-        were_running = {run_id for run_id in ids if run_id in desk.runs}
-        for run_id in were_running:
-            desk.release(desk.runs[run_id])
-        for batch in in_parts(ids, BATCH):
-            found = runs.by_ids(desk.tx, batch)
+        for batch in in_parts(edits, BATCH):
+            found = {run.id: run for run in runs.by_ids(desk.tx, batch)}
+            were_running = {run_id: desk.runs[run_id] for run_id in batch if run_id in desk.runs}
+            for run_id, before in were_running.items():
+                if (keys := edits[run_id]) is None or run_id not in found or found[run_id].state != RunState.RUNNING:
+                    desk.release(before)
+                else:
+                    with desk.about(before.run.dag_id):
+                        self._refresh(before, found.pop(run_id), keys)
             # A run that was cleared while it ran keeps its place. Any other queued run waits for one.
-            kept = [run for run in found if run.state is RunState.QUEUED and run.id in were_running]
-            self.load([run for run in found if run.state is RunState.RUNNING])
+            kept = [run for run in found.values() if run.state is RunState.QUEUED and run.id in were_running]
+            self.load([run for run in found.values() if run.state is RunState.RUNNING])
             self.start(kept)
             if kept:
                 desk.write()  # a review must not find them queued
+
+    def catch_up(self) -> None:
+        """A huge run's new version is stored over many turns. Meanwhile its DAG starts no task, and the others do."""
+        desk = self.desk
+        for dag_id, waiting in list(desk.adopted.items()):
+            with desk.about(dag_id):
+                for instance in waiting[-EFFORT:]:
+                    if (run := desk.runs.get(instance.dag_run_id)) and run.find(*instance.key) is instance:
+                        desk.ledger.changed[instance] = None
+                        self._take_instance(run, instance)
+            del waiting[-EFFORT:]
+            if not waiting:
+                del desk.adopted[dag_id]
+                desk.admit_or_hold(dag_id)
 
     def start(self, queued: Sequence[Run]) -> None:
         desk = self.desk
@@ -84,31 +105,50 @@ class Loader:
         dag = desk.dags.setdefault(row.dag_id, OwnedDag(row))
         dag.row, dag.may_have_backfills = row, True
         dag.is_planned, dag.question, dag.last_run = False, None, None
-        desk.admission.set_paused(row.dag_id, dag.are_tasks_held)
+        desk.admit_or_hold(row.dag_id)
         if row.is_scheduled or not is_new:  # whatever else gives a new DAG a run comes with a letter of its own
             desk.review(dag)
 
-    def _take_run(self, run: Run, found: list[Instance]) -> None:
+    def _refresh(self, before: OwnedRun, run: Run, keys: Collection[InstanceKey]) -> None:
+        found = before.rows()
+        if keys:
+            found = [it for it in found if it.key not in keys] + instances.picked(
+                self.desk.tx, [run.id], picks_of(keys)
+            )
+        self._take_run(run, found, before)
+
+    def _take_run(self, run: Run, found: list[Instance], before: OwnedRun | None = None) -> None:
         desk, dag = self.desk, self.desk.dags[run.dag_id]
-        if run.state is RunState.RUNNING:
-            self._follow_latest_version(dag, run, found)
+        later = self._follow_latest_version(dag, run, found) if run.state is RunState.RUNNING else set()
         owned = OwnedRun(dag, run, dags.topology(desk.tx, run.version_id), found)
+        if before:
+            desk.release(before, but_for=owned.unfinished)
         desk.hold(owned)
         if run.state is RunState.RUNNING:
             self.progress.set_timeout(owned)
-            for instance in list(owned.unfinished):
+            is_alike = before and (before.run.version_id, before.team) == (run.version_id, owned.team)
+            tracked = before.unfinished if before and is_alike else {}
+            for instance in [it for it in owned.unfinished if it not in tracked and it not in later]:
                 self._take_instance(owned, instance)
 
-    def _follow_latest_version(self, dag: OwnedDag, run: Run, found: list[Instance]) -> None:
-        """Unless it is pinned, its tasks execute the file as it is now, so what is left of the run must match that."""
+    def _follow_latest_version(self, dag: OwnedDag, run: Run, found: list[Instance]) -> set[Instance]:
+        """Unless it is pinned, its tasks execute the file as it is now, so what is left of the run must match that.
+
+        Return the instances that are left to `catch_up`. They take up nothing, and have no timers.
+        """
         desk, ledger = self.desk, self.desk.ledger
         is_pinned = dag.row.pins_runs and run.bundle_version
         if not is_pinned and (run.version_id != dag.row.version_id or dag.row.pins_runs or run.bundle_version):
             ledger.runs[run.id] = dag.row.bring_up_to_date(run)
         added, changed, removed = versions.reconcile(run, dags.topology(desk.tx, run.version_id), found, desk.now)
         found += added
-        ledger.changed.update(dict.fromkeys(added + changed + removed))
+        later = {it for it in changed[EFFORT:] if it.state in (None, TaskState.SCHEDULED) and not it.resume}
+        if later:
+            desk.adopted[run.dag_id] = list(later.union(desk.adopted.get(run.dag_id, ())))
+            desk.admit_or_hold(run.dag_id)
+        ledger.changed.update(dict.fromkeys(it for it in added + changed + removed if it not in later))
         ledger.ended_waits += [instance.id for instance in removed]
+        return later
 
     def _take_instance(self, run: OwnedRun, instance: Instance) -> None:
         if instance.state is None or instance.state in FINISHED:

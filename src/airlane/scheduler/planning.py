@@ -37,7 +37,7 @@ class Planner:
         wanted = (plan.run_after, plan.start, plan.end) if plan else (None, None, None)
         if dag.is_planned and shown != wanted:
             row.next_dagrun_run_after, row.next_dagrun_data_interval_start, row.next_dagrun_data_interval_end = wanted
-            scheduling.set_next_run(self.desk.tx, row.dag_id, plan)
+            self.desk.ledger.next_runs[row.dag_id] = plan
 
     def _ask(self, dag: OwnedDag, graph: DagGraph) -> None:
         if dag.row.is_stale or not graph.schedule.can_be_scheduled:

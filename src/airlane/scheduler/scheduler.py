@@ -6,6 +6,7 @@ from functools import partial
 
 from airlane.config import Settings
 from airlane.model.inbox import (
+    MAX_KEYS,
     Announcement,
     DagChanged,
     Letter,
@@ -23,7 +24,7 @@ from airlane.scheduler.callbacks import Callbacks
 from airlane.scheduler.desk import Desk, OwnedDag, OwnedRun
 from airlane.scheduler.dispatch import Dispatcher
 from airlane.scheduler.leases import Peers
-from airlane.scheduler.loading import Loader
+from airlane.scheduler.loading import Edits, Loader
 from airlane.scheduler.offers import Offers
 from airlane.scheduler.planning import Planner
 from airlane.scheduler.progress import Progress
@@ -100,9 +101,10 @@ class Scheduler:
             self._time_is_up(due)
         self.progress.advance_all()
         if not draining:
+            self.loader.catch_up()
             if desk.to_review:
                 self.reviewer.review_some()
-                self.progress.advance_all()
+            self.progress.advance_all()
             self.slots.fill(self._has_peers)
         self.tasks.callbacks.forget_done(desk)
         desk.write()
@@ -117,7 +119,8 @@ class Scheduler:
     def next_turn(self, draining: bool) -> datetime | None:
         """When it needs a turn even if nothing happens."""
         desk = self.desk
-        return desk.now if (desk.to_review or desk.postponed) and not draining else desk.timers.next()
+        has_more = desk.to_review or desk.postponed or desk.adopted
+        return desk.now if has_more and not draining else desk.timers.next()
 
     def _tell_of_quarantine(self) -> None:
         desk, quarantine = self.desk, self.desk.quarantine
@@ -149,22 +152,28 @@ class Scheduler:
 
     def _read_changes(self, letters: Sequence[Letter], run_ids: list[int]) -> None:
         desk = self.desk
-        run_ids += self.loader.reload_dags(list({it.dag_id for it in letters if isinstance(it, DagChanged)}))
+        changed = self.loader.reload_dags(list({it.dag_id for it in letters if isinstance(it, DagChanged)}))
+        edits: Edits = {run_id: set() for run_id in changed}
+        edits |= dict.fromkeys(run_ids)
         for letter in letters:
             if isinstance(letter, Announcement):
                 desk.after_commit.append(partial(self.tasks.callbacks.listeners.tell, letter))
                 continue
             if isinstance(letter, RunChanged):
-                run_ids.append(letter.dag_run_id)
+                keys = edits.setdefault(letter.dag_run_id, set())
+                if keys is None or letter.keys is None or len(keys) > MAX_KEYS:
+                    edits[letter.dag_run_id] = None
+                else:
+                    keys.update(letter.keys)
             if not isinstance(letter, News) and (dag := desk.dags.get(letter.dag_id)):
                 dag.next_deadline = None
                 if not isinstance(letter, DagChanged):  # for which the loader has decided
                     desk.review(dag)
                 for run in list(dag.looking_back):
                     desk.look_back_again(run)
-        if run_ids:
+        if edits:
             desk.write()
-            self.loader.reload_runs(list(dict.fromkeys(run_ids)))
+            self.loader.reload_runs(edits)
 
     def _receive(self, letters: Sequence[News]) -> None:
         desk = self.desk

@@ -13,12 +13,13 @@ from airlane.model.jobs import DagFile
 from airlane.model.runs import Run
 from airlane.model.topology import Topology
 from airlane.store.schema.dags import dag, serialized_dag
-from airlane.store.transaction import Transaction, by_scope, columns
+from airlane.store.transaction import Transaction, among, by_scope, columns
 
 CACHED_GRAPHS = 512
 CACHED_TASKS = 200_000  # in all of them, or a large DAG that keeps changing would take gigabytes
 
 _topologies: OrderedDict[str, Topology] = OrderedDict()  # a version never changes
+_sizes: dict[str, int] = {}  # of the same
 _topologies_lock = Lock()
 
 
@@ -59,6 +60,10 @@ class Dag(Struct, kw_only=True):
 
 
 _one = by_scope(lambda tx: tx.select(dag, *columns(dag, Dag)).where(dag.c.dag_id == bindparam("wanted")))
+_many = by_scope(lambda tx: tx.select(dag, *columns(dag, Dag)).where(among(dag.c.dag_id, "wanted")))
+_graph = by_scope(
+    lambda tx: tx.select(serialized_dag, serialized_dag.c.data).where(serialized_dag.c.version_id == bindparam("id"))
+)
 
 
 def find(tx: Transaction, dag_id: str) -> Dag | None:
@@ -66,7 +71,7 @@ def find(tx: Transaction, dag_id: str) -> Dag | None:
 
 
 def find_many(tx: Transaction, dag_ids: Collection[str]) -> list[Dag]:
-    return tx.all(tx.select(dag, *columns(dag, Dag)).where(dag.c.dag_id.in_(dag_ids)), Dag)
+    return tx.all(_many(tx), Dag, {"wanted": list(dag_ids)})
 
 
 def get(tx: Transaction, dag_id: str) -> Dag:
@@ -88,14 +93,14 @@ def topology(tx: Transaction, version_id: str) -> Topology:
         if version_id in _topologies:
             _topologies.move_to_end(version_id)
             return _topologies[version_id]
-    query = tx.select(serialized_dag, serialized_dag.c.data).where(serialized_dag.c.version_id == version_id)
-    if (graph := tx.execute(query).scalar()) is None:
+    if (graph := tx.execute(_graph(tx), {"id": version_id}).scalar()) is None:
         raise NotFound("That version of the DAG has been deleted")
     found = Topology(graph)
     with _topologies_lock:
         _topologies[version_id] = found
-        while len(_topologies) > CACHED_GRAPHS or sum(len(it.tasks) for it in _topologies.values()) > CACHED_TASKS:
-            _topologies.popitem(last=False)
+        _sizes[version_id] = len(found.tasks)
+        while len(_topologies) > CACHED_GRAPHS or sum(_sizes.values()) > CACHED_TASKS:
+            _sizes.pop(_topologies.popitem(last=False)[0])
     return found
 
 

@@ -3,14 +3,13 @@
 from collections.abc import Collection
 
 import msgspec
-from sqlalchemy import bindparam
 
 from airlane.model.inbox import Letter, shard_of
 from airlane.store.schema.coordination import inbox
-from airlane.store.transaction import Transaction
+from airlane.store.transaction import Transaction, among
 
 _decode = msgspec.msgpack.Decoder(Letter).decode
-_TAKE = inbox.delete().where(inbox.c.shard.in_(bindparam("shards", expanding=True)))
+_TAKE = inbox.delete().where(among(inbox.c.shard, "shards"))
 
 
 def post(tx: Transaction, *letters: Letter, ring: bool = True) -> None:

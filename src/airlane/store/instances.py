@@ -5,6 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from msgspec.structs import asdict
 from sqlalchemy import ColumnElement, Table, and_, bindparam
 
+from airlane.engine.clearing import Picks, is_picked
 from airlane.model.errors import NotFound
 from airlane.model.requests import InstanceInfo
 from airlane.model.runs import Instance, Run
@@ -12,7 +13,7 @@ from airlane.model.states import TaskState
 from airlane.model.values import UNMAPPED, Json, duration, utcnow
 from airlane.store.runs import LATEST_FIRST, RunFilter
 from airlane.store.schema.runs import dag_run, task_instance, task_instance_history
-from airlane.store.transaction import Transaction, Values, columns, in_parts
+from airlane.store.transaction import MAX_VALUES, Transaction, Values, among, by_scope, columns, in_parts
 
 INSTANCE = columns(task_instance, Instance)
 BATCH = 2000  # rows in one statement: on its way there, a row takes ten times the memory of its instance
@@ -24,13 +25,23 @@ def _keyed(table: Table) -> ColumnElement[bool]:
 
 
 _IS_IT = _keyed(task_instance)
+_of_runs = by_scope(lambda tx: tx.select(task_instance, *INSTANCE).where(among(task_instance.c.dag_run_id, "runs")))
 
 
 def of_runs(tx: Transaction, dag_run_ids: Collection[int], task_ids: Collection[str] | None = None) -> list[Instance]:
-    query = tx.select(task_instance, *INSTANCE).where(task_instance.c.dag_run_id.in_(dag_run_ids))
-    if task_ids is not None:
-        query = query.where(task_instance.c.task_id.in_(task_ids))
-    return tx.all(query, Instance)
+    query = _of_runs(tx) if task_ids is None else _of_runs(tx).where(task_instance.c.task_id.in_(task_ids))
+    return tx.all(query, Instance, {"runs": list(dag_run_ids)})
+
+
+def picked(tx: Transaction, dag_run_ids: Collection[int], picks: Picks) -> list[Instance]:
+    """Without reading the rest of a huge run, unless they are many."""
+    row, query = task_instance.c, _of_runs(tx)
+    if sum(map(len, picks.values())) <= MAX_VALUES:
+        # Not as pairs, which PostgreSQL would compare with every row one by one.
+        partly = {task_id for task_id, indexes in picks.items() if None not in indexes}
+        is_named = row.task_id.in_(partly) & row.map_index.in_({index for it in partly for index in picks[it]})
+        query = query.where(is_named | row.task_id.in_(picks.keys() - partly))
+    return [it for it in tx.all(query, Instance, {"runs": list(dag_run_ids)}) if is_picked(picks, it)]
 
 
 def by_ids(tx: Transaction, try_ids: Collection[str]) -> list[Instance]:

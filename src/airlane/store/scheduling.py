@@ -19,7 +19,7 @@ from airlane.store.schema.coordination import deadline
 from airlane.store.schema.dags import dag
 from airlane.store.schema.resources import slot_pool
 from airlane.store.schema.runs import backfill, dag_run, task_instance
-from airlane.store.transaction import Transaction, columns
+from airlane.store.transaction import Transaction, among, columns
 
 
 class OpenBackfill(Struct):
@@ -37,14 +37,18 @@ def dags_in(tx: Transaction, shards: Collection[int]) -> list[Dag]:
 _SET_DAG = dag.update().where(dag.c.dag_id == bindparam("key"))
 
 
-def set_next_run(tx: Transaction, dag_id: str, plan: PlannedRun | None) -> None:
-    values = {
-        "key": dag_id,
-        "next_dagrun_data_interval_start": plan and plan.start,
-        "next_dagrun_data_interval_end": plan and plan.end,
-        "next_dagrun_run_after": plan and plan.run_after,
-    }
-    tx.execute(_SET_DAG, values)
+def set_next_runs(tx: Transaction, plans: Mapping[str, PlannedRun | None]) -> None:
+    rows = [
+        {
+            "key": dag_id,
+            "next_dagrun_data_interval_start": plan and plan.start,
+            "next_dagrun_data_interval_end": plan and plan.end,
+            "next_dagrun_run_after": plan and plan.run_after,
+        }
+        for dag_id, plan in sorted(plans.items())  # the order in which the DAG processor locks them
+    ]
+    if rows:
+        tx.execute(_SET_DAG, rows)
 
 
 # Runs
@@ -59,7 +63,7 @@ _QUEUED = (dag_run.c.dag_id == bindparam("dag_id"), dag_run.c.state == RunState.
 _DATE = func.coalesce(dag_run.c.logical_date, dag_run.c.run_after)
 _COUNT_QUEUED = (
     select(dag_run.c.dag_id, dag_run.c.backfill_id, func.count())
-    .where(dag_run.c.dag_id.in_(bindparam("dag_ids", expanding=True)), dag_run.c.state == RunState.QUEUED)
+    .where(among(dag_run.c.dag_id, "dag_ids"), dag_run.c.state == RunState.QUEUED)
     .group_by(dag_run.c.dag_id, dag_run.c.backfill_id)
 )
 _DUE = (*_QUEUED, dag_run.c.run_after <= bindparam("now"), bindparam("now") >= _DATE)
@@ -139,9 +143,11 @@ def previous_run(tx: Transaction, run: Run, task_ids: Collection[str], catchup: 
     return PreviousRun(previous.run_id, previous.logical_date, dict(states))
 
 
-def open_backfills(tx: Transaction, dag_ids: Collection[str]) -> list[OpenBackfill]:
-    query = tx.select(backfill, *columns(backfill, OpenBackfill))
-    return tx.all(query.where(backfill.c.dag_id.in_(dag_ids), backfill.c.completed_at.is_(None)), OpenBackfill)
+_OPEN = select(*columns(backfill, OpenBackfill)).where(among(backfill.c.dag_id, "ids")).filter_by(completed_at=None)
+
+
+def open_backfills(tx: Transaction, dag_ids: Sequence[str]) -> list[OpenBackfill]:
+    return tx.all(_OPEN, OpenBackfill, {"ids": dag_ids})
 
 
 def complete_backfill(tx: Transaction, backfill_id: int, now: datetime) -> None:

@@ -17,6 +17,7 @@ from sqlalchemy import (
     Select,
     Table,
     Update,
+    bindparam,
     func,
     select,
     true,
@@ -154,6 +155,11 @@ def by_scope(build: Callable[[Transaction], Statement]) -> Callable[[Transaction
         return kept[0]
 
     return source
+
+
+def among(column: Column[Any], name: str) -> ColumnElement[bool]:
+    """For a statement that is built once: the list is given by this name when it is run."""
+    return column.in_(bindparam(name, expanding=True))
 
 
 def keywords(names: Iterable[str]) -> list[str]:

@@ -119,7 +119,7 @@ def _patch(
 ) -> list[Instance]:
     """Return those whose state changes, or without a new state, the named ones."""
     changes = body.changes(mask)
-    (loaded,) = load(tx, named)
+    (loaded,) = load(tx, named, whole=False)
     if not (found := [it for it in loaded.instances if is_picked(loaded.named, it)]):
         raise NotFound(f"Run {named.run_id!r} has no such task instance")
     if "note" in changes and not dry_run:
