@@ -29,6 +29,7 @@ RARE = 0.01
 class Query(Struct, frozen=True, kw_only=True):
     filters: Mapping[str, Any] = {}  # None and the empty list do not filter
     order_by: Sequence[str] = ()  # "-" before a name reverses it
+    nulls_last: bool = False  # in either direction; not with a cursor
     limit: int | None = None
     offset: int = 0
     cursor: str | None = None  # the empty one is the start
@@ -97,7 +98,7 @@ class Listing(Generic[T]):
             return Window(self.present(tx, rows), total, most, onward, back)
         if query.offset > FAR and len(self.key) == 1:  # so that what is skipped is sorted without its other columns
             keys = [key for (key,) in _slice(tx, matching.with_only_columns(*self.key), orders, query)]
-            matching, query = self.source(tx).where(self.key[0].in_(keys)), Query()
+            matching, query = self.source(tx).where(self.key[0].in_(keys)), Query(nulls_last=query.nulls_last)
         rows = _slice(tx, matching, orders, query) if total else []
         return Window(self.present(tx, rows), total, most if total == most else None)
 
@@ -171,7 +172,7 @@ def team_name(team: Column) -> Column:
 
 
 def _slice(tx: Transaction, matching: Statement, orders: Sequence[Order], query: Query) -> Rows:
-    ordered = matching.order_by(*(order.clause() for order in orders))
+    ordered = matching.order_by(*(order.clause(query.nulls_last) for order in orders))
     return tx.execute(ordered.limit(query.limit).offset(query.offset or None)).all()
 
 

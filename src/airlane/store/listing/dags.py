@@ -4,7 +4,7 @@ from datetime import datetime
 from typing import Any, Literal
 
 from msgspec import Struct
-from sqlalchemy import exists, func, or_, select, true
+from sqlalchemy import case, exists, func, or_, select, true
 
 from airlane.model.states import RunState, RunType
 from airlane.store.listing import filters
@@ -121,6 +121,8 @@ LISTING = Listing(
         "dag_id": dag.c.dag_id,
         "dag_display_name": DISPLAY_NAME.element,
         "next_dagrun": dag.c.next_dagrun_data_interval_start,
+        "next_run_after": case((~dag.c.is_paused, dag.c.next_dagrun_run_after)),
+        "last_run_after": _of_last_run(dag_run.c.run_after),
         "last_run_state": _of_last_run(dag_run.c.state),
         "last_run_start_date": _of_last_run(dag_run.c.start_date),
     },

@@ -30,11 +30,12 @@ class Order(NamedTuple):
     def reversed(self) -> "Order":
         return self._replace(descending=not self.descending)
 
-    def clause(self) -> Column:
+    def clause(self, nulls_last: bool = False) -> Column:
         value = self.column if self.uses_index else func.coalesce(self.column, self.column)
-        if self.descending:
-            return value.desc().nulls_first() if self.is_nullable else value.desc()
-        return value.asc().nulls_last() if self.is_nullable else value.asc()
+        ordered = value.desc() if self.descending else value.asc()
+        if not self.is_nullable:
+            return ordered
+        return ordered.nulls_first() if self.descending and not nulls_last else ordered.nulls_last()
 
     def beyond(self, value: Any) -> Condition:
         if value is None:
