@@ -9,6 +9,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
+import fsspec
 import psutil
 import pytest
 import redis
@@ -118,3 +119,18 @@ class S3(Service):
             *("-s3", f"-s3.config={self.folder}/s3.json", f"-s3.port={self.port}", f"-s3.port.grpc={free_port()}"),
             "-s3.port.iceberg=0",
         )
+
+    def log_settings(self):
+        """Make a bucket, and return the settings that keep logs only there."""
+        wait_for("a bucket", self._make_bucket, interval=0.5)
+        return {
+            "logging.remote_logging": True,
+            "logging.remote_base_log_folder": "s3://logs/airlane",
+            "logging.remote_storage_options": json.dumps(self.options),
+            "logging.delete_local_logs": True,
+        }
+
+    def _make_bucket(self):
+        with contextlib.suppress(OSError):
+            fsspec.filesystem("s3", **self.options).mkdir("logs")
+            return True

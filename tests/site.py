@@ -47,6 +47,16 @@ def environment(home, config=()):
     return {**inherited, "AIRFLOW_HOME": str(home), **settings}
 
 
+def team_bundles(dags, teams):
+    """Make a folder for each team and one called `global`, and return the settings that make them bundles."""
+    bundles = []
+    for team in (None, *teams):
+        (folder := dags / (team or "global")).mkdir(exist_ok=True)
+        kwargs = {"path": str(folder)}
+        bundles.append({"name": folder.name, "classpath": LOCAL_BUNDLE, "kwargs": kwargs, "team_name": team})
+    return {"core.multi_team": True, "dag_processor.dag_bundle_config_list": json.dumps(bundles)}
+
+
 class Site:
     """A context manager. With `teams`, each has a bundle in `dags/TEAM`, and `dags/global` belongs to none."""
 
@@ -65,12 +75,7 @@ class Site:
             "api.port": port,
         }
         if teams:
-            bundles = []
-            for team in (None, *teams):
-                (folder := self.dags / (team or "global")).mkdir(exist_ok=True)
-                kwargs = {"path": str(folder)}
-                bundles.append({"name": folder.name, "classpath": LOCAL_BUNDLE, "kwargs": kwargs, "team_name": team})
-            settings |= {"core.multi_team": True, "dag_processor.dag_bundle_config_list": json.dumps(bundles)}
+            settings |= team_bundles(self.dags, teams)
         self.env = environment(self.home, settings | dict(config))
 
     def __enter__(self):

@@ -1,6 +1,5 @@
 """A whole deployment on Celery: a global worker on one broker, and a team's on another."""
 
-import json
 import signal
 from functools import partial
 from pathlib import Path
@@ -194,23 +193,10 @@ def test_task_outlives_its_scheduler_and_the_api_server(cluster, tmp_path):
 
 
 def test_finished_log_comes_from_object_storage(tmp_path, redis, monkeypatch):
-    def has_bucket():
-        try:
-            files.mkdir("logs")
-        except OSError:
-            return False
-        return True
-
     monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
     with S3() as s3:
         files = fsspec.filesystem("s3", **s3.options)
-        wait_for("a bucket", has_bucket, interval=0.5)
-        config = {
-            "logging.remote_logging": True,
-            "logging.remote_base_log_folder": "s3://logs/airlane",
-            "logging.remote_storage_options": json.dumps(s3.options),
-            "logging.delete_local_logs": True,
-        }
+        config = s3.log_settings()
         with Cluster(tmp_path / "site", redis.url.replace("/0", "/1"), config) as site:
             add_echo(site)
             site.add_worker("worker")

@@ -1,10 +1,7 @@
 """A log that is on a worker while its task runs, and in S3 afterwards. It is slow, so TEST_REMOTE_LOGS turns it on."""
 
-import contextlib
-import json
 import os
 
-import fsspec
 import pytest
 from playwright.sync_api import expect
 
@@ -35,19 +32,9 @@ with DAG(ID):
 
 @pytest.fixture
 def site(tmp_path, monkeypatch):
-    def has_bucket():
-        with contextlib.suppress(OSError):
-            return not fsspec.filesystem("s3", **s3.options).mkdir("logs")
-
     monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
     with S3() as s3, Redis() as redis:
-        wait_for("a bucket", has_bucket, interval=0.5)
-        config = {
-            "logging.remote_logging": True,
-            "logging.remote_base_log_folder": "s3://logs/airlane",
-            "logging.remote_storage_options": json.dumps(s3.options),
-            "logging.delete_local_logs": True,
-        }
+        config = s3.log_settings()
         with Cluster(tmp_path / "site", redis.url, config) as site:
             site.add_worker("worker")
             yield site.start("api-server", "dag-processor", "scheduler")

@@ -17,7 +17,7 @@ from airlane.model.runs import Run
 from airlane.model.states import RunType
 from airlane.model.values import utcnow
 from airlane.worker.supervisor import Supervisor
-from tests.site import LOCAL_BUNDLE, environment
+from tests.site import environment, team_bundles
 
 TEMPLATE = """\
 import os, random, signal, socket, subprocess, sys, threading, time, uuid
@@ -43,13 +43,7 @@ class Rig:
         self.home, self.dags, self.teams = home, home / "dags", teams
         self.dags.mkdir(parents=True, exist_ok=True)
         if teams:
-            bundles = []
-            for team in (None, *teams):
-                (folder := self.dags / (team or "global")).mkdir(exist_ok=True)
-                kwargs = {"path": str(folder)}
-                bundles.append({"name": folder.name, "classpath": LOCAL_BUNDLE, "kwargs": kwargs, "team_name": team})
-            listed = json.dumps(bundles)
-            config = {"core.multi_team": True, "dag_processor.dag_bundle_config_list": listed, **dict(config)}
+            config = team_bundles(self.dags, teams) | dict(config)
         self.settings = Settings.load(environment(home, config))
         self.variables, self.connections, self.notices = {}, {}, []
         self._numbers = count()

@@ -54,7 +54,7 @@ def check(store: Store) -> Health:
 def of_teams(tx: Transaction) -> list[TeamHealth]:
     """For each owner in the scope."""
     triggerers, load = live(tx, "TriggererJob"), workload.by_team(tx.within(SYSTEM))
-    schedulers = max(1, sum(not job.is_draining for job in live(tx, "SchedulerJob")))
+    schedulers = max(1, schedulers_at_work(tx))
     return [
         TeamHealth(
             team=team,
@@ -68,6 +68,11 @@ def of_teams(tx: Transaction) -> list[TeamHealth]:
 
 def live(tx: Transaction, job_type: JobType) -> list[Job]:
     return [job for job in jobs.running(tx, job_type) if is_healthy(tx, job)]
+
+
+def schedulers_at_work(tx: Transaction) -> int:
+    """Each brings its executors' slots."""
+    return sum(not job.is_draining for job in live(tx, "SchedulerJob"))
 
 
 def is_served(team: str, by: Iterable[Job]) -> bool:

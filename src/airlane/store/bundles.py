@@ -84,11 +84,8 @@ def dag_as_of(tx: Transaction, latest: Dag, version: str) -> Dag:
         raise Invalid(f"DAG {latest.dag_id!r} cannot be given a bundle version: its runs use the newest files")
     if version == latest.bundle_version:
         return latest
-    its, bundle, path = (
-        {"dag_id": latest.dag_id, "bundle_version": version},
-        latest.bundle_name,
-        latest.relative_fileloc,
-    )
+    its = {"dag_id": latest.dag_id, "bundle_version": version}
+    bundle, path = latest.bundle_name, latest.relative_fileloc
     of_run = tx.select(dag_run, dag_run.c.version_id, dag_run.c.bundle_file).filter_by(**its)
     of_dag = tx.select(dag_version, dag_version.c.id).filter_by(**its, bundle_name=bundle)
     if run := tx.execute(of_run.where(dag_run.c.bundle_file.is_not(None)).limit(1)).first():

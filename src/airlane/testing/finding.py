@@ -1,5 +1,6 @@
 """Where a DAG's file is, and whose it is."""
 
+import logging
 import os
 from contextlib import closing
 from pathlib import Path
@@ -11,6 +12,8 @@ from airlane.model.errors import Invalid
 from airlane.model.scope import GLOBAL, SYSTEM
 from airlane.store import dags
 from airlane.store.database import Store
+
+log = logging.getLogger(__name__)
 
 
 class Place(NamedTuple):
@@ -47,5 +50,6 @@ def open_deployment(settings: Settings) -> Store | None:
         return None
     try:
         return Store.open(settings)
-    except Invalid:
+    except Invalid as error:
+        log.warning("The test reads nothing from the deployment's database: %s", error)
         return None

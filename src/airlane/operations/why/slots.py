@@ -87,7 +87,7 @@ class Slots:
         settings = self._tx.settings
         launched = [it for it in self._occupants if it.instance.state in LAUNCHED]
         busy = [it for it in launched if self._executor(*it) == executor]
-        schedulers = sum(not job.is_draining for job in health.live(self._tx, "SchedulerJob"))
+        schedulers = health.schedulers_at_work(self._tx)
         slots = settings.get_int("core", "parallelism", executor.team) * schedulers
         if not schedulers or len(busy) < slots:
             return None
