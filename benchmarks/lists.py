@@ -22,7 +22,7 @@ BY_DATE = ["order_by=-start_date", "order_by=-run_after", "order_by=-logical_dat
 OF_RUNS = [*BY_DATE, "state=failed", "state=success", f"start_date_gte={LAST_DAY}", f"logical_date_gte={LAST_DAY}"]
 OF_TASKS = [*OF_RUNS, "cursor=", "offset=20000", "order_by=-id", "order_by=-end_date", "state=running", "task_id=t7"]
 OF_TASKS += ["pool=default_pool", "pool=gpu", "queue=gpu", "duration_gte=600", "task_display_name_pattern=zz"]
-OF_TASKS += ["task_display_name_pattern=T7"]
+OF_TASKS += ["task_display_name_pattern=T7", "queue=unused", "pool=default_pool&state=running"]
 # Each is also asked for with no arguments.
 LISTS = {
     "/dags/~/dagRuns/~/taskInstances": OF_TASKS,
@@ -69,6 +69,7 @@ def history(is_sqlite, runs):
         run_id="r.run_id",
         state="CASE WHEN r.id % 97 = 0 THEN 'failed' ELSE 'success' END",
         try_number="1",
+        **{name: f"CASE WHEN r.id % 89 = 0 THEN 'gpu' ELSE s.{name} END" for name in ("pool", "queue")},
         end_date=later("r.start_date", "r.id % 601"),
         duration="r.id % 601",
         **dict.fromkeys(("scheduled_at", "queued_at", "start_date", "updated_at"), "r.start_date"),

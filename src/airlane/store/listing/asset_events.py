@@ -8,7 +8,7 @@ from sqlalchemy import and_, func, or_, select
 
 from airlane.model.errors import Invalid
 from airlane.model.values import Moment
-from airlane.store.assets import WAITING, select_events
+from airlane.store.asset_events import WAITING, select_events
 from airlane.store.listing import filters
 from airlane.store.listing.base import Listing, Rows, Statement, each, grouped, named, record
 from airlane.store.listing.dags import DISPLAY_NAME

@@ -6,7 +6,7 @@ from typing import Any
 from msgspec import Struct
 from sqlalchemy import select
 
-from airlane.store.assets import select_events
+from airlane.store.asset_events import select_events
 from airlane.store.listing.base import AnyRow, Listing, Rows, each, grouped, named, record, team_name
 from airlane.store.listing.filters import Asked, Condition, Filter, among, equal, only_if, search
 from airlane.store.schema.assets import (

@@ -50,6 +50,11 @@ def among(column: Column, kind: Any = str) -> Filter:
     return Filter(list[kind], lambda values, _: column.in_(values))
 
 
+def among_few(column: Column) -> Filter:
+    """For an indexed column that has only a few values, so that any other index is the better start."""
+    return Filter(list[str], lambda values, _: Likelihood(column.in_(values), 0.2))
+
+
 def states(column: Column) -> Filter:
     def where(names: list[str | None], _: Asked) -> Condition:
         known = [name for name in names if name not in _NO_STATE]

@@ -47,30 +47,24 @@ class Trigger(Struct):
     kwargs: str = "{}"  # they may hold credentials
 
 
-class TaskInstance(tries.Try, kw_only=True):
-    in_loop: bool = False
+class TaskInstance(tries.Try):
     logical_date: datetime | None
     run_after: datetime
     rendered_map_index: str | None
     rendered_fields: Any
+    in_loop: bool = False
     trigger: Trigger | None = None
     triggerer_job: jobs.Job | None = None
     team_name: str | None = None
 
 
-_SELECTED = [
-    *tries.columns(task_instance),
-    *ti["note", "rendered_map_index", "rendered_fields"],
-    *dag_run.c["logical_date", "run_after"],
-]
-
-
-_source = by_scope(lambda tx: tries.source(tx, task_instance, _SELECTED))
+_OWN = [*dag_run.c["logical_date", "run_after"], *ti["rendered_map_index", "rendered_fields"]]
+_source = by_scope(lambda tx: tries.source(tx, task_instance, *_OWN))
 
 
 def _present(tx: Transaction, rows: Rows) -> list[TaskInstance]:
     found = []
-    for it, team_name in tries.present(tx, rows, TaskInstance, _SELECTED):
+    for it, team_name in tries.present(tx, rows, TaskInstance, len(_OWN)):
         # A cleared instance keeps its last fields, which ExternalTaskMarkers need, but they are not the next try's.
         it.team_name, it.rendered_fields = team_name, as_json(it.rendered_fields if it.scheduled_when else None)
         it.rendered_map_index = it.rendered_map_index or (str(it.map_index) if it.map_index >= 0 else None)
@@ -141,7 +135,8 @@ LISTING = Listing(
         **search("queue_name", ti.queue),
         **search("operator_name", func.coalesce(ti.operator_name, ti.operator)),
         **search("rendered_map_index", INDEX_NAME),
-        **{name: among(ti[name]) for name in ("pool", "queue", "executor", "operator")},
+        **{name: filters.among_few(ti[name]) for name in ("pool", "queue")},
+        **{name: among(ti[name]) for name in ("executor", "operator")},
         **filters.unsupported("loops", "loop_id", "iteration"),
         "task_id": equal(ti.task_id),
         "state": filters.states(ti.state),

@@ -10,7 +10,7 @@ from sqlalchemy import String, func, select, type_coerce
 from airlane.model.assets import Origin
 from airlane.model.states import RunState, RunType
 from airlane.model.values import duration
-from airlane.store.assets import select_events
+from airlane.store.asset_events import select_events
 from airlane.store.listing.functions import SecondsBetween
 from airlane.store.schema.assets import asset_event
 from airlane.store.schema.base import Moment

@@ -220,7 +220,7 @@ table(
 )
 table(
     "task_instance", Key("dag_run_id", "task_id", "map_index"), Unique("id"), index("duration"), index("end_date"),
-    index("map_index", "id"), index("start_date"), index("state"), index("task_id"),
+    index("map_index", "id"), index("pool"), index("queue"), index("start_date"), index("state"), index("task_id"),
     refers("dag_run_id", "dag_run.id", "CASCADE"),
     id=UUID, dag_run_id=SERIAL, dag_id=NAME, run_id=NAME, task_id=NAME, map_index=INT, version_id=UUID,
     state=maybe(String(32)), try_number=INT, max_tries=INT, launches=INT, reschedule_count=INT, operator=NAME,
