@@ -80,12 +80,24 @@ def test_bad_requests_are_refused(api, world):
     for status, *request in BAD:
         answer = send(api, *request)
         assert answer.status_code == status, (str(request)[:150], answer.text)
-        assert status == 413 or answer.json()["detail"]
+        assert answer.json()["detail"]
     assert world.dump() == before
 
 
 def test_a_body_of_unstated_length_is_refused_at_the_limit(api):
     assert send(api, "POST", RUNS, iter([b" " * 2**20, b" "])).status_code == 413
+
+
+@pytest.mark.parametrize("is_stated", [True, False])
+def test_a_refused_body_is_told_its_limit(api, is_stated):
+    limits = {
+        RUNS: (2**20, "1,048,576 bytes, which is [api] max_request_bytes"),
+        api.base_url.join("/auth/token"): (2**16, "65,536 bytes, which is the limit at this address"),
+    }
+    for path, (limit, words) in limits.items():
+        body = b" " * (limit + 1)
+        answer = send(api, "POST", path, body if is_stated else iter([body]))
+        assert answer.status_code == 413 and answer.json()["detail"].endswith(words)
 
 
 def test_what_is_within_the_limits_comes_back_exactly(api):

@@ -64,6 +64,20 @@ def mapped(length):
     return f"{engine.rows[0].state}: {engine.rows[0].reason}"
 
 
+def blocks(count):
+    """Each setup follows the last one's teardown."""
+    for n in range(count):
+        yield node(f"s{n}", *[f"t{n - 1}"] * bool(n), is_setup=True)
+        yield node(f"w{n}", f"s{n}")
+        yield node(f"t{n}", f"s{n}", f"w{n}", is_teardown=True)
+
+
+def setups_of_one_task(count):
+    setups = [node(f"s{n}", is_setup=True) for n in range(count)]
+    after = [node(f"w{n}", "hub") for n in range(count)]
+    return graph("dag", *setups, node("hub", *(it.task_id for it in setups)), *after)
+
+
 CASES = {
     "file": lambda home: source(huge_file(home)),
     "archive": lambda home: source(zip_bomb(home)),
@@ -74,6 +88,8 @@ CASES = {
     "nested": lambda _: refusal(nested(129)),
     "bottomless": lambda _: refusal(nested(10**6)),
     "groups": lambda _: refusal(groups(65)),
+    "setups": lambda _: refusal(setups_of_one_task(5000)),
+    "blocks": lambda _: sum(map(len, topology(*blocks(5000)).setup_scopes.values())),
     "mapping": lambda _: mapped(250_001),
     "product": lambda _: mapped(Combined("product", (1024,) * 6)),
     "message": lambda _: wire.Frames((256 * 2**20 + 1).to_bytes(4)).take(),

@@ -3,19 +3,25 @@
 import json
 import subprocess
 import sys
+from functools import reduce
 from pathlib import Path
 
 import pytest
 
+from airlane.model import schemas
+from airlane.processor.vetting import vet
 from tests.worker.rig import Rig
 
 TOP = """
 import itertools, resource
-from airflow.sdk import BaseOperator
+from airflow.sdk import Asset, BaseOperator, Param
 from airlane.sdk.definitions import dag
 from functools import reduce
 resource.setrlimit(resource.RLIMIT_DATA, (2**30, 2**30))
 nested = lambda depth: reduce(lambda inner, _: [inner], range(depth), 0)
+schema = lambda depth: reduce(lambda inner, _: {"not": inner}, range(depth), {})
+A = Asset("a")
+condition = lambda depth: reduce(lambda inner, n: inner & A if n % 2 else inner | A, range(depth), A)
 """
 
 
@@ -42,12 +48,13 @@ def test_components_refuse_what_is_too_large(said):
         "nested": "nested more than 128 levels",
         "bottomless": "nested more than 128 levels",
         "groups": "groups nested more than 64 deep",
+        "setups": "govern more than 2,000,000 dependencies",
         "mapping": "failed: it would have 250001 indexes, and the limit is 250000",
         "product": f"failed: it would have {2**60} indexes",
         "message": "over the limit of 256 MB",
     }
     assert {name: said[name] for name, words in expected.items() if words not in said[name]} == {}
-    assert said["longest chain"] == 60_000
+    assert (said["longest chain"], said["blocks"]) == (60_000, 5000)
 
 
 @pytest.mark.parametrize(
@@ -59,6 +66,29 @@ def test_components_refuse_what_is_too_large(said):
 )
 def test_an_endless_loop_in_a_file_ends_at_the_limit(rig, code, words):
     assert words in rig.parse(rig.write(top=TOP + code)).error
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        ("schedule=condition(61)", "An asset expression is nested more than 60 levels"),
+        ("params={'p': Param(1, schema=schema(120))}", "it is nested more than 64 levels"),
+        ("params={'p': nested(5000)}", "nested more than 128 levels"),
+    ],
+)
+def test_what_is_nested_too_deep_in_a_file_is_named(rig, arguments, words):
+    assert words in rig.parse(rig.write(top=f"{TOP}with DAG('a', {arguments}): pass")).error
+
+
+def test_the_deepest_asset_expression_and_a_deep_schema_are_kept(rig):
+    arguments = "schedule=condition(60), params={'p': Param(1, schema=schema(20))}"
+    parsed = rig.parse(rig.write(top=f"{TOP}with DAG('a', {arguments}): pass"))
+    assert (parsed.error, vet(parsed.graphs, "", [])[1]) == (None, [])
+
+
+def test_checking_a_schema_itself_counts_towards_the_time():
+    shared = reduce(lambda inner, _: {"anyOf": [inner, inner]}, range(30), {})
+    assert "takes too long" in schemas.violation(shared, None, 0.01)
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ from fastapi.middleware.cors import CORSMiddleware
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from airlane import __version__
-from airlane.api import errors, execution, openapi, plugins
+from airlane.api import body_limit, errors, execution, openapi, plugins
 from airlane.api.routes import (
     asset_events,
     assets,
@@ -56,7 +56,6 @@ def create_app(store: Store) -> FastAPI:
         version=__version__,
         docs_url="/docs" if has_docs else None,
         redoc_url="/redoc" if has_docs else None,
-        max_body_size=settings.get_int("api", "max_request_bytes"),
         exception_handlers=errors.HANDLERS,
     )
     app.state.gate = Gate(store)
@@ -65,6 +64,7 @@ def create_app(store: Store) -> FastAPI:
     app.router.default = _with_pages(app.router.default)
     app.openapi = cache(partial(openapi.describe, app))  # type: ignore[method-assign]
     plugins.install(app, settings)
+    app.add_middleware(body_limit.limited, settings.get_int("api", "max_request_bytes"))
     origins = settings.get_list("api", "access_control_allow_origins")
     pattern = settings.get("api", "access_control_allow_origin_regex")
     if origins or pattern:

@@ -17,6 +17,7 @@ from jsonschema import Draft202012Validator, FormatChecker, exceptions, validato
 from referencing import Registry
 from referencing.exceptions import Unresolvable
 
+MAX_SCHEMA_DEPTH = 64  # levels of JSON
 MAX_UNROLLED = 500_000  # `regex` unrolls `{n}` when it compiles, which no timeout covers
 _COUNT = re.compile(r"([\w\]]?)\{0*([0-9]{1,9})")  # with the character or class that it repeats, if it is not a group
 _VERBOSE = re.compile(r"\s|#.*")
@@ -27,7 +28,7 @@ _checking = threading.local()
 def violation(schema: Mapping[str, Any], value: Any, seconds: float) -> str | None:
     _checking.deadline = time.thread_time() + seconds
     try:
-        schema, value = _watched(dict(schema)), _watched(value)
+        schema, value = _watched(dict(schema), MAX_SCHEMA_DEPTH), _watched(value)
         dialect = validators.validator_for(schema, Draft202012Validator)
         dialect.check_schema(dict(schema))
         # With an empty registry, a `$ref` in a user's schema is never fetched.
@@ -51,7 +52,11 @@ def _time_left() -> float:
 
 
 class _Watched(dict[str, Any]):
-    """The validator lists a dict's items at each step into a schema."""
+    """The validator lists a dict's items at each step into a schema, and looks for keys at each step into a value."""
+
+    def __contains__(self, key: object) -> bool:
+        _time_left()
+        return super().__contains__(key)
 
     def items(self) -> Any:
         _time_left()
@@ -65,10 +70,15 @@ class _WatchedList(list[Any]):
         return (each for each in super().__iter__() if _time_left())
 
 
-def _watched(value: Any) -> Any:
+def _watched(value: Any, levels: float = math.inf) -> Any:
+    if not isinstance(value, dict | list):
+        return value
+    if levels == 0:
+        raise OverflowError(f"it is nested more than {MAX_SCHEMA_DEPTH} levels deep")
+    _time_left()  # one part may occur in many places
     if isinstance(value, dict):
-        return _Watched({key: _watched(each) for key, each in value.items()})
-    return _WatchedList(map(_watched, value)) if isinstance(value, list) else value
+        return _Watched({key: _watched(each, levels - 1) for key, each in value.items()})
+    return _WatchedList(_watched(each, levels - 1) for each in value)
 
 
 def _unrolled(pattern: str) -> int:

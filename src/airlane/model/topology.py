@@ -12,6 +12,7 @@ from airlane.model.states import TriggerRule, WeightRule
 
 MAX_PRIORITY = 2**31 - 1
 MAX_GROUP_DEPTH = 64
+MAX_SCOPE_EDGES = 2_000_000  # summed over the setups, each of which may govern every task
 MASK_BITS = 8192  # tasks whose weights are passed on at once: each task holds a mask of that size
 
 
@@ -37,6 +38,7 @@ class Topology:
             raise Invalid(f"DAG {graph.dag_id!r} has a cycle: {' >> '.join(error.args[1])}") from None
         except KeyError as error:
             raise Invalid(f"DAG {graph.dag_id!r} refers to {error}, which it does not contain") from None
+        self.setup_scopes = dict(self._scopes())
 
     def _check_groups(self) -> None:
         depths: dict[str | None, int] = {}
@@ -119,14 +121,29 @@ class Topology:
         ]
         return found or [task_id for task_id in self.order if not self.downstream[task_id]]
 
-    @cached_property
-    def setup_scopes(self) -> dict[str, set[str]]:
+    def _scopes(self) -> Iterator[tuple[str, set[str]]]:
         """For each setup, the tasks that need it: those up to its teardowns, or all after it if it has none."""
-        scopes = {}
+        edges = 0
         for setup in (task.task_id for task in self.graph.tasks if task.is_setup):
-            after, teardowns = self.descendants([setup]), self.teardowns_of(setup)
-            scopes[setup] = after & self.ancestors(teardowns) if teardowns else after
-        return scopes
+            after, teardowns = set[str](), set(self.teardowns_of(setup))
+            end = max(map(self.position.__getitem__, teardowns), default=len(self.order))
+            frontier = [setup]
+            while frontier:
+                edges += len(children := self.downstream[frontier.pop()])
+                frontier += (found := {it for it in children if it not in after and self.position[it] < end})
+                after |= found
+            if edges > MAX_SCOPE_EDGES:
+                raise Invalid(
+                    f"The setups of DAG {self.graph.dag_id!r} govern more than {MAX_SCOPE_EDGES:,} dependencies in all"
+                )
+            yield setup, self._leading_to(teardowns, after) if teardowns else after
+
+    def _leading_to(self, ends: set[str], among: set[str]) -> set[str]:
+        found: set[str] = set()
+        for task_id in sorted(among, key=self.position.__getitem__, reverse=True):
+            if any(child in ends or child in found for child in self.downstream[task_id]):
+                found.add(task_id)
+        return found
 
     def teardowns_of(self, setup: str) -> list[str]:
         return [child for child in self.downstream[setup] if self.tasks[child].is_teardown]

@@ -24,11 +24,12 @@ _LIVE_FILES = ("/proc/", "/sys/", "/dev/")
 _PER_TASK = "get_parsing_context"
 _PER_TASK_VARIABLES = "_AIRFLOW_PARSING_CONTEXT"
 
-# These look at the file system, or the clock, only to find what is installed or to report a warning.
+# These look at the file system, or the clock, only to find what is installed, to report a warning or to give up.
 _MACHINERY = re.compile(
     r"<frozen (importlib|zipimport)"
-    r"|.*/(importlib/.*|zoneinfo/.*|(_py_)?warnings|linecache|_strptime|sdk/extensions/entry_points)\.py"
+    r"|.*/(importlib/.*|zoneinfo/.*|(_py_)?warnings|linecache|_strptime|model/schemas|sdk/extensions/entry_points)\.py"
 )
+_is_machinery = lru_cache(4096)(_MACHINERY.match)  # it is asked of every frame of a stack
 _RESOLVERS = frozenset({"realpath", "Path.resolve"})
 
 
@@ -139,7 +140,7 @@ class Watch:
             if not is_library(path):
                 self.distrust(cause)
                 return
-            if path == __file__ or (excuses and (_MACHINERY.match(path) or frame.f_code.co_qualname in _RESOLVERS)):
+            if path == __file__ or (excuses and (_is_machinery(path) or frame.f_code.co_qualname in _RESOLVERS)):
                 return
             frame = frame.f_back
 

@@ -13,6 +13,7 @@ from airlane.sdk.extensions.providers import normalise_asset_uri
 from airlane.sdk.triggers.base import BaseEventTrigger, spec_of
 
 MAX_NAME_LENGTH = 1500
+MAX_CONDITION_DEPTH = 60  # each level takes two of JSON
 
 
 def normalise_uri(uri: str) -> str:
@@ -192,6 +193,9 @@ class _Combination(BaseAsset):
         self.objects: tuple[BaseAsset, ...] = tuple(
             part for each in objects for part in (each.objects if isinstance(each, type(self)) else (each,))
         )
+        self._depth: int = 1 + max((each._depth for each in self.objects if isinstance(each, _Combination)), default=0)
+        if self._depth > MAX_CONDITION_DEPTH:
+            raise ValueError(f"An asset expression is nested more than {MAX_CONDITION_DEPTH} levels deep")
 
     def as_condition(self) -> model.AssetCondition:
         return self.kind(tuple(each.as_condition() for each in self.objects))

@@ -3,6 +3,7 @@
 import warnings
 
 from airlane.model.jobs import Parsed, ParseJob
+from airlane.model.nesting import MAX_DEPTH
 from airlane.sdk.compiler.dags import encode_dag
 from airlane.sdk.compiler.display import storable
 from airlane.sdk.extensions import listeners
@@ -11,6 +12,7 @@ from airlane.sdk.settings import settings
 from airlane.sdk.tracebacks import user_traceback
 
 MAX_WARNINGS = 100
+ENDLESS = f"A value contains itself or is nested more than {MAX_DEPTH} levels deep, or a function calls itself for ever"
 
 
 def parse(load: Load, job: ParseJob) -> Parsed:
@@ -38,6 +40,8 @@ def parse(load: Load, job: ParseJob) -> Parsed:
 def _described(error: BaseException) -> str:
     whole = settings().get_bool("core", "dagbag_import_error_tracebacks")
     text = user_traceback(error) if whole else f"{type(error).__name__}: {error}"
+    if isinstance(error, RecursionError):
+        return f"{text.rstrip()}. {ENDLESS}"
     if not isinstance(error, ModuleNotFoundError):
         return text
     from airlane.sdk.checking import failures  # as for `report`
