@@ -12,8 +12,7 @@ from airlane.model.scope import GLOBAL, SYSTEM, Scope
 from airlane.model.states import RunType
 from airlane.model.values import new_id, utcnow
 from airlane.operations import assets, new_runs
-from airlane.store import assets as stored
-from airlane.store import dags, triggers
+from airlane.store import asset_events, dags, triggers
 from airlane.store.schema.assets import asset, asset_event
 from airlane.store.schema.coordination import trigger
 from airlane.store.schema.runs import dag_run
@@ -71,7 +70,7 @@ def start_runs(store, dag_id):
         schedule = dags.topology(tx, dags.get(tx, dag_id).version_id).graph.schedule
         while ready := assets.ready_events(tx, dag_id, schedule):
             assets.consume(tx, run := new_run(tx, dag_id)[0], ready)
-            found.append(numbers(stored.consumed_by(tx, run.id)))
+            found.append(numbers(asset_events.consumed_by(tx, run.id)))
     return found
 
 
@@ -129,7 +128,7 @@ def test_a_blocked_event_is_seen_nowhere(store):
             assert numbers(assets.history(tx, Caller(team, team), GetAssetEvents(of=orders()))) == expected
             assert numbers(assets.history(tx, Caller(team, "undeclared"), GetAssetEvents(of=orders())))[-1:] == [4]
         with store.reading(Scope.of_member("user", [team])) as tx:
-            assert numbers(tx.execute(stored.select_events(tx).order_by(asset_event.c.id))) == expected
+            assert numbers(tx.execute(asset_events.select_events(tx).order_by(asset_event.c.id))) == expected
 
     assert start_runs(store, "global") == [[1], [2], [3], [4]]
     with store.reading(SYSTEM) as tx:

@@ -17,8 +17,7 @@ from airlane.model.values import new_id
 from airlane.operations import assets, resources, xcom_edits
 from airlane.operations.clearing import ClearOptions, clear_run
 from airlane.processor.recording import sync_bundles
-from airlane.store import assets as stored_assets
-from airlane.store import bundles, teams, xcoms
+from airlane.store import asset_events, bundles, teams, xcoms
 from airlane.store.resources import Connection, Variable
 from tests.graphs import node
 from tests.world import NEVER, day
@@ -89,7 +88,7 @@ def test_no_request_reaches_another_team(world, service, stranger):
     world.do(resources.create, Variable(key="red", value="secret", team="red"))
     world.do(resources.create, Connection(conn_id="red", conn_type="generic", team="red"))
     world.do(assets.emit, "red", instance, [AssetUpdate(replace(ASSET, access=AssetAccess(allow_global=False)))])
-    world.do(assets.consume, world.run("red", "r"), world.do(stored_assets.waiting, "red"))
+    world.do(assets.consume, world.run("red", "r"), world.do(asset_events.waiting, "red"))
     service(owner, ask.GetXComItem(AT, 0))  # so that it is cached
     for request in AT_RED:
         # A question names no target but the caller's try, so the stranger claims the owner's.

@@ -14,7 +14,7 @@ from airlane.model.requests import XComAddress
 from airlane.model.scope import SYSTEM
 from airlane.model.values import utcnow
 from airlane.operations import dag_edits, importing, resources
-from airlane.store import assets, backfills, dags, runs, scheduling, xcoms
+from airlane.store import asset_events, backfills, dags, runs, scheduling, xcoms
 from airlane.store.importing import source
 from airlane.store.resources import Connection, Pool, Variable
 from tests.migrating.replica import Replica, hour
@@ -100,8 +100,8 @@ def test_everything_arrives_once_and_a_dry_run_says_so_first(old, world, bring):
     stored = [world.do(xcoms.get, XComAddress("etl", f"run{n}", "work", "return_value", -1)) for n in range(4)]
     assert list(map(json.loads, stored)) == values
     assert world.do(scheduling.last_scheduled, "etl").run_after == hour(3)
-    assert [it.timestamp for it in world.do(assets.consumed_by, world.run("etl", "run0").id)] == [hour(1)]
-    assert [it.timestamp for it in world.do(assets.waiting, "etl")] == [hour(3), hour(4)]
+    assert [it.timestamp for it in world.do(asset_events.consumed_by, world.run("etl", "run0").id)] == [hour(1)]
+    assert [it.timestamp for it in world.do(asset_events.waiting, "etl")] == [hour(3), hour(4)]
 
     after = world.dump()
     assert changes(bring()) == {}

@@ -14,8 +14,8 @@ from airlane.model.scope import SYSTEM
 from airlane.model.values import utcnow
 from airlane.operations import assets, dag_edits, housekeeping, resources, xcom_edits
 from airlane.operations.clearing import ClearOptions, clear_run
+from airlane.store import asset_events, runs, triggers
 from airlane.store import assets as stored_assets
-from airlane.store import runs, triggers
 from airlane.store.database import Store
 from airlane.store.resources import Connection, Variable
 from airlane.store.runs import RunFilter
@@ -106,7 +106,7 @@ def test_asset_event_that_a_dag_waits_for_is_kept(world):
     for asset in (wanted, other):
         world.do(assets.create_event, world.do(stored_assets.ensure, asset), b"{}", [])
     assert clean(world, TOMORROW, tables=["asset_event"]) == {"asset_event": 1}
-    assert [event.asset.name for event in world.do(stored_assets.waiting, "d")] == ["wanted"]
+    assert [event.asset.name for event in world.do(asset_events.waiting, "d")] == ["wanted"]
 
 
 def test_rotation_needs_the_old_key_and_then_frees_it(world):

@@ -10,7 +10,7 @@ from airlane.model.scope import GLOBAL, SYSTEM
 from airlane.processor.recording import record, sync_bundles
 from airlane.processor.tracking import Reading
 from airlane.processor.writing import Writer
-from airlane.store import inbox, parsing
+from airlane.store import inbox, parse_requests
 from airlane.store.schema.dags import dag, dag_bundle_team, dag_code, dag_tag, dag_version, dag_warning, import_error
 from tests.processor.graphs import add_teams, finding, graph, rows, save
 
@@ -115,9 +115,9 @@ def test_dags_follow_their_bundle_and_go_stale_with_it(store):
 def test_requests_are_taken_once_by_whoever_serves_the_bundle(store):
     with store.writing(SYSTEM) as tx:
         for bundle, path in [("red", "a.py"), ("red", "a.py"), ("red", None), ("red", None), ("blue", "b.py")]:
-            parsing.request(tx, bundle, path)
-        assert sorted(parsing.take_requests(tx, ["red"]), key=str) == [("red", "a.py"), ("red", None)]
-        assert (parsing.has_requests(tx, ["red"]), parsing.has_requests(tx, ["blue"])) == (False, True)
+            parse_requests.add(tx, bundle, path)
+        assert sorted(parse_requests.take(tx, ["red"]), key=str) == [("red", "a.py"), ("red", None)]
+        assert (parse_requests.exist(tx, ["red"]), parse_requests.exist(tx, ["blue"])) == (False, True)
 
 
 BAD_GRAPHS = {

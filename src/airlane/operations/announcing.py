@@ -13,7 +13,7 @@ from airlane.model.inbox import Announcement
 from airlane.model.jobs import DagFile, ListenerJob, attempt_of
 from airlane.model.runs import Instance, Run
 from airlane.model.values import utcnow
-from airlane.store import assets, inbox, listening
+from airlane.store import asset_events, assets, inbox, listening
 from airlane.store.dags import Dag
 from airlane.store.transaction import Transaction
 
@@ -35,7 +35,7 @@ def instances_marked(tx: Transaction, dag: Dag, graph: DagGraph, run: Run, marke
 
 def event_made(tx: Transaction, team: str, heard: Collection[Hook], event_id: int) -> None:
     if hooks := tuple(hook for hook in (Hook.ASSET_CHANGED, Hook.ASSET_EVENT) if hook in heard):
-        event = assets.event(tx, event_id)
+        event = asset_events.event(tx, event_id)
         _post(tx, team, ListenerJob(hooks=hooks, asset=event.asset, event=event))
 
 

@@ -26,7 +26,7 @@ from airlane.model.runs import Instance, Run
 from airlane.model.scope import GLOBAL, SYSTEM
 from airlane.model.values import Json
 from airlane.operations import announcing
-from airlane.store import assets, dags, events, inbox, listening, runs
+from airlane.store import asset_events, assets, dags, events, inbox, listening, runs
 from airlane.store.transaction import Transaction
 
 log = logging.getLogger(__name__)
@@ -87,7 +87,7 @@ def _publish(
     aliases: Sequence[str] = (),
     source: Instance | None = None,
 ) -> int:
-    event_id = assets.add_event(tx, spec, origin, extra, aliases, source)
+    event_id = asset_events.add_event(tx, spec, origin, extra, aliases, source)
     reached = set()
     for dag_id, team, accepts in assets.consumers(tx, keys_met_by(spec, aliases)):
         verdict = judge_event(tx, origin, team, accepts)
@@ -95,7 +95,7 @@ def _publish(
             reached.add(dag_id)
         else:
             log.info("Event %d of asset %r does not reach %s: %s", event_id, spec.name, dag_id, verdict.reason)
-    assets.deliver(tx, event_id, reached)
+    asset_events.deliver(tx, event_id, reached)
     inbox.post(tx, *map(AssetsQueued, reached))
     metrics.count("asset.updates", origin.teams[0])
     return event_id
@@ -117,10 +117,10 @@ def ready_events(tx: Transaction, dag_id: str, schedule: Schedule) -> list[Asset
     if batch is None:
         batch = tx.settings.get_bool("scheduler", "batch_asset_events")
     if batch or needs_several(schedule.assets):
-        found = assets.waiting(tx, dag_id)
+        found = asset_events.waiting(tx, dag_id)
         return found if _are_enough(found, schedule.assets) else []
     # The oldest nearly always does, unless it was queued just as the schedule changed.
-    candidates = (event for limit in (1, None) for event in assets.waiting(tx, dag_id, limit))
+    candidates = (event for limit in (1, None) for event in asset_events.waiting(tx, dag_id, limit))
     return next(([event] for event in candidates if _are_enough([event], schedule.assets)), [])
 
 
@@ -129,7 +129,7 @@ def _are_enough(found: Iterable[AssetEvent], condition: AssetCondition) -> bool:
 
 
 def consume(tx: Transaction, run: Run, ready: Sequence[AssetEvent]) -> None:
-    assets.consume(tx, run, [event.id for event in ready])
+    asset_events.consume(tx, run, [event.id for event in ready])
 
 
 def delete_queued(
@@ -137,7 +137,7 @@ def delete_queued(
 ) -> None:
     """Forget events that wait for the DAGs in the scope."""
     team = GLOBAL if dag_id is None else dags.get_to_change(tx, dag_id).team
-    if not assets.delete_waiting(tx, dag_id, asset_id, before):
+    if not asset_events.delete_waiting(tx, dag_id, asset_id, before):
         raise NotFound("No such asset event is queued")
     events.audit(tx, "delete_asset_queued_events", team, dag_id=dag_id, asset_id=asset_id)
 
@@ -149,16 +149,16 @@ def triggering_events(tx: Transaction, caller: Caller, dag_id: str, run_id: str)
     """Only for the run's own team: a global DAG's run may hold events that other teams must not see."""
     if dags.get(tx, dag_id).team != caller.team:
         return []
-    return assets.consumed_by(tx, runs.get(tx, dag_id, run_id).id)
+    return asset_events.consumed_by(tx, runs.get(tx, dag_id, run_id).id)
 
 
 def history(tx: Transaction, caller: Caller, request: GetAssetEvents) -> list[AssetEvent]:
     """The events that the rules would deliver to the caller's DAG, by how its schedule or inlets declare the asset."""
     tx, allowed = tx.within(SYSTEM), []
-    for spec, origin in assets.origins(tx, request.of):
+    for spec, origin in asset_events.origins(tx, request.of):
         declared = assets.declarations(tx, caller.dag_id, [key_of(spec)]) if caller.dag_id else []
         accepted = [reader.access for reader in declared] or [UNRESTRICTED]
         if any(judge_event(tx, origin, caller.team, accepts).allowed for accepts in accepted):
             allowed.append((spec, origin))
     window = {"after": request.after, "before": request.before}
-    return assets.history(tx, request.of, allowed, ascending=request.ascending, limit=request.limit, **window)
+    return asset_events.history(tx, request.of, allowed, ascending=request.ascending, limit=request.limit, **window)

@@ -9,7 +9,17 @@ from airlane.model.inbox import DagChanged, RunChanged
 from airlane.model.states import ACTIVE, LAUNCHED
 from airlane.model.values import utcnow
 from airlane.operations.editing import lock_dag
-from airlane.store import asset_references, cleanup, dags, events, inbox, instances, parsing, runs, triggers
+from airlane.store import (
+    asset_references,
+    cleanup,
+    dags,
+    events,
+    inbox,
+    instances,
+    parse_requests,
+    runs,
+    triggers,
+)
 from airlane.store.runs import RunFilter
 from airlane.store.transaction import Transaction
 
@@ -33,7 +43,7 @@ def delete(tx: Transaction, dag_id: str) -> None:
     cleanup.remove_dag(tx, dag_id)
     inbox.post(tx, *(RunChanged(dag_id, run.id) for run in active), DagChanged(dag_id))
     triggers.drop_unwatched(tx)
-    parsing.request(tx, dag.bundle_name, dag.relative_fileloc)
+    parse_requests.add(tx, dag.bundle_name, dag.relative_fileloc)
     events.audit(tx, "delete_dag", dag.team, dag_id=dag_id)
     set_logs_aside(tx.settings, dag_id)
 

@@ -220,10 +220,8 @@ class Import:
         """A run arrives whole or not at all."""
         dag = None if self._dry_run else lock_dag(tx, dag_id)
         ahead = old_runs.ahead(tx, dag_id, batch)
-        added, updated = (
-            [run.size for run, rivals in ahead if not rivals],
-            [run.size for run, rivals in ahead if rivals],
-        )
+        added = [run.size for run, rivals in ahead if not rivals]
+        updated = [run.size for run, rivals in ahead if rivals]
         self._count("runs", len(batch), len(added), len(updated))
         self._count("task instances", sum(run.size for run in batch), sum(added), sum(updated))
         if not (dag and ahead):

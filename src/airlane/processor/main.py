@@ -20,7 +20,7 @@ from airlane.processor.slots import Urgency
 from airlane.processor.tracking import Tracker
 from airlane.processor.watching import Watcher
 from airlane.processor.writing import Writer
-from airlane.store import parsing
+from airlane.store import parse_requests, parsing
 from airlane.store.bundles import set_url_template
 from airlane.store.database import Store
 from airlane.worker.supervisor import Supervisor
@@ -98,10 +98,10 @@ class Processor:
     def _take_requests(self) -> None:
         names = list(self._trackers)
         with self._store.reading(SYSTEM) as tx:
-            if not parsing.has_requests(tx, names):
+            if not parse_requests.exist(tx, names):
                 return
         with self._store.writing(SYSTEM) as tx:
-            requests = parsing.take_requests(tx, names)
+            requests = parse_requests.take(tx, names)
         for bundle, path in requests:
             self._trackers[bundle].reparse(path)
 

@@ -10,7 +10,7 @@ from airlane.model.jobs import DagFile
 from airlane.model.scope import GLOBAL
 from airlane.operations import announcing
 from airlane.processor.vetting import Vetted
-from airlane.store import asset_references, assets, dags, inbox, parsing
+from airlane.store import asset_events, asset_references, bundle_owners, dags, inbox, parsing, resources
 from airlane.store.parsing import Definition, Failure, Place, Stored
 from airlane.store.transaction import Transaction, in_parts
 
@@ -84,11 +84,11 @@ def record(tx: Transaction, findings: Sequence[Finding]) -> Recorded:
 
 def sync_bundles(tx: Transaction, teams: Mapping[str, str]) -> None:
     """Store the configured bundles and their owners. The DAGs of any other bundle go stale."""
-    parsing.set_bundles(tx, teams)
-    _retire(tx, set(parsing.without_bundle(tx, teams)))
-    for dag_id in parsing.follow_bundles(tx):
+    bundle_owners.set_bundles(tx, teams)
+    _retire(tx, set(bundle_owners.without_bundle(tx, teams)))
+    for dag_id in bundle_owners.follow_bundles(tx):
         moved = dags.get(tx, dag_id)
-        assets.delete_waiting(tx, dag_id, None, None)  # they were let through for its last owner
+        asset_events.delete_waiting(tx, dag_id, None, None)  # they were let through for its last owner
         asset_references.replace(tx, [(moved.team, dags.topology(tx, moved.version_id).graph)], [dag_id])
         inbox.post(tx, DagChanged(dag_id))
 
@@ -138,7 +138,7 @@ def _retire(tx: Transaction, dag_ids: set[str]) -> None:
 
 
 def _warnings(tx: Transaction, definitions: Mapping[str, Definition]) -> dict[tuple[str, str], str]:
-    owners = parsing.pool_owners(tx) if definitions else {}
+    owners = resources.owners(tx, resources.Pool) if definitions else {}
     warnings = {}
     for dag_id, it in definitions.items():
         if missing := {task.pool for task in it.graph.tasks if owners.get(task.pool) not in (it.team, GLOBAL)}:

@@ -7,7 +7,7 @@ from sqlalchemy import select
 from airlane.model.assets import AliasSpec, AssetAccess, AssetLike, AssetRef, AssetSpec, key_of, keys_met_by, leaves
 from airlane.model.graph import DagGraph
 from airlane.model.values import utcnow
-from airlane.store import assets, triggers
+from airlane.store import asset_events, assets, triggers
 from airlane.store.schema.assets import asset, asset_reference, asset_watcher
 from airlane.store.transaction import Transaction
 
@@ -65,8 +65,8 @@ def _replace_one(tx: Transaction, team: str, graph: DagGraph, references: Sequen
     _watch(tx, team, graph.dag_id, [(asset_id, spec) for role, asset_id, spec in specs if role == "schedule"])
 
     awaited = {key for role, _, key in rows if role == "schedule"}
-    waiting = assets.waiting(tx, graph.dag_id)
-    assets.withdraw(
+    waiting = asset_events.waiting(tx, graph.dag_id)
+    asset_events.withdraw(
         tx, graph.dag_id, [it.id for it in waiting if awaited.isdisjoint(keys_met_by(it.asset, it.aliases))]
     )
 

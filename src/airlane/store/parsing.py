@@ -11,12 +11,9 @@ from airlane.model.inbox import shard_of
 from airlane.model.jobs import DagFile
 from airlane.model.values import new_id, utcnow
 from airlane.store.schema.bundles import bundle_version
-from airlane.store.schema.coordination import trigger
 from airlane.store.schema.dags import (
     dag,
-    dag_bundle_team,
     dag_code,
-    dag_priority_parsing_request,
     dag_tag,
     dag_version,
     dag_warning,
@@ -24,8 +21,6 @@ from airlane.store.schema.dags import (
     serialized_dag,
     task_name,
 )
-from airlane.store.schema.resources import slot_pool
-from airlane.store.schema.runs import dag_run
 from airlane.store.transaction import Transaction, Values
 
 Place = tuple[str, str]  # a bundle's name, and a path in it
@@ -232,10 +227,6 @@ def set_warnings(tx: Transaction, dag_ids: Collection[str], warnings: Mapping[tu
     tx.insert(dag_warning, [{**row, "timestamp": utcnow()} for row in rows])
 
 
-def pool_owners(tx: Transaction) -> dict[str, str]:
-    return {row.pool: row.team for row in tx.execute(tx.select(slot_pool, slot_pool.c.pool, slot_pool.c.team))}
-
-
 def count_errors(tx: Transaction) -> dict[str, int]:
     query = tx.select(import_error, import_error.c.team, func.count().label("errors")).group_by(import_error.c.team)
     return {row.team: row.errors for row in tx.execute(query)}
@@ -246,59 +237,3 @@ def known_paths(tx: Transaction, bundle: str) -> set[str]:
     live = tx.select(dag, dag.c.relative_fileloc).where(dag.c.bundle_name == bundle, ~dag.c.is_stale)
     failed = tx.select(import_error, import_error.c.filename).where(import_error.c.bundle_name == bundle)
     return set(tx.execute(live.union(failed)).scalars())
-
-
-# Bundles
-
-
-def set_bundles(tx: Transaction, teams: Mapping[str, str]) -> None:
-    """These are all the bundles, each with its owner. Any other stays for as long as runs have versions of it."""
-    name = dag_bundle_team.c.dag_bundle_name
-    for unlisted in tx.execute(tx.select(dag_bundle_team, name).where(name.not_in(teams))).scalars().all():
-        is_pinned = dag_run.c.bundle_file.startswith(f"{unlisted}/", autoescape=True)
-        if not tx.execute(tx.select(dag_run, dag_run.c.id).where(is_pinned).limit(1)).first():
-            tx.execute(tx.delete(dag_bundle_team).where(name == unlisted))
-    tx.upsert(dag_bundle_team, [{"dag_bundle_name": name, "team": team} for name, team in sorted(teams.items())])
-    owner = tuple_(import_error.c.bundle_name, import_error.c.team)
-    tx.execute(tx.delete(import_error).where(owner.not_in(list(teams.items()))))
-
-
-def without_bundle(tx: Transaction, listed: Collection[str]) -> list[str]:
-    """The live DAGs of all other bundles."""
-    orphaned = dag.c.bundle_name.not_in(listed)
-    return list(tx.execute(tx.select(dag, dag.c.dag_id).where(orphaned, ~dag.c.is_stale)).scalars())
-
-
-def follow_bundles(tx: Transaction) -> list[str]:
-    """Give each DAG, and its triggers, to its bundle's owner. Return those that changed hands."""
-    query = tx.select(dag, dag.c.dag_id, dag_bundle_team.c.team).where(dag.c.team != dag_bundle_team.c.team)
-    moved = tx.execute(query.join(dag_bundle_team, dag.c.bundle_name == dag_bundle_team.c.dag_bundle_name)).all()
-    for dag_id, team in (owners := {row.dag_id: row.team for row in moved}).items():
-        tx.execute(tx.update(dag).where(dag.c.dag_id == dag_id).values(team=team))
-        of_dag = trigger.c.dag_run_id.in_(select(dag_run.c.id).where(dag_run.c.dag_id == dag_id))
-        tx.execute(tx.update(trigger).where(of_dag).values(team=team, triggerer_id=None))
-    return list(owners)
-
-
-# Requests to parse
-
-
-def request(tx: Transaction, bundle: str, path: str | None = None) -> None:
-    """Have a file, or a whole bundle, parsed again soon. The caller has checked that the asker may."""
-    row = {"bundle_name": bundle, "relative_fileloc": path}
-    requests = dag_priority_parsing_request
-    tx.execute(tx.delete(requests).filter_by(**row))
-    tx.insert(requests, [row])
-    tx.ring("processor")
-
-
-def has_requests(tx: Transaction, bundles: Collection[str]) -> bool:
-    requests = dag_priority_parsing_request
-    return tx.execute(tx.select(requests).where(requests.c.bundle_name.in_(bundles)).limit(1)).first() is not None
-
-
-def take_requests(tx: Transaction, bundles: Collection[str]) -> list[tuple[str, str | None]]:
-    requests = dag_priority_parsing_request
-    taken = tx.delete(requests).where(requests.c.bundle_name.in_(bundles))
-    rows = tx.take(taken, requests.c.bundle_name, requests.c.relative_fileloc)
-    return [(row.bundle_name, row.relative_fileloc) for row in rows]

@@ -10,7 +10,7 @@ from airlane.api.queries import Paging, listed, page_of
 from airlane.api.routing import resource
 from airlane.model.errors import NotFound
 from airlane.model.scope import GLOBAL
-from airlane.store import events, parsing
+from airlane.store import events, parse_requests, parsing
 from airlane.store.listing import bundles, import_errors
 from airlane.store.listing.base import Query
 from airlane.store.listing.values import file_of
@@ -77,5 +77,5 @@ def reparse_dag_file(caller: OnDags, file_token: str) -> None:
         bundle = bundles.LISTING.one(tx, name=name)
         if path not in parsing.known_paths(tx, name):
             raise NotFound("That token names no file")
-        parsing.request(tx, name, path)
+        parse_requests.add(tx, name, path)
         events.audit(tx, "reparse_dag_file", bundle.team_name or GLOBAL, bundle=name, file=path)

@@ -17,7 +17,7 @@ from airlane.model.scope import SYSTEM
 from airlane.operations import health
 from airlane.operations.assets import judge_event
 from airlane.operations.why.finding import Reason, when
-from airlane.store import assets, set_aside, workload
+from airlane.store import asset_events, set_aside, workload
 from airlane.store.dags import Dag
 from airlane.store.transaction import Transaction
 
@@ -49,7 +49,7 @@ def next_run(tx: Transaction, dag: Dag, graph: DagGraph) -> Iterator[Reason]:
 
 
 def _assets(tx: Transaction, dag: Dag, condition: AssetCondition) -> Iterator[Reason]:
-    met = {key for event in assets.waiting(tx, dag.dag_id) for key in keys_met_by(event.asset, event.aliases)}
+    met = {key for event in asset_events.waiting(tx, dag.dag_id) for key in keys_met_by(event.asset, event.aliases)}
     if holds(condition, met):
         yield "waiting_for_asset", "The asset events for the next run have all arrived"
         return
@@ -57,7 +57,7 @@ def _assets(tx: Transaction, dag: Dag, condition: AssetCondition) -> Iterator[Re
         yield "waiting_for_asset", f"The next run waits for an event of {name_of(asset)!r}"
         accepts = asset.access if isinstance(asset, AssetSpec) else AssetAccess()
         verdicts = (
-            judge_event(tx, origin, dag.team, accepts) for _, origin in assets.origins(tx.within(SYSTEM), asset)
+            judge_event(tx, origin, dag.team, accepts) for _, origin in asset_events.origins(tx.within(SYSTEM), asset)
         )
         # A verdict's reason names the rule, and never a team.
         for reason in sorted({verdict.reason for verdict in verdicts if not verdict.allowed}):

@@ -67,7 +67,7 @@ asset_watcher = Table(
     Column("created_at", Moment, nullable=False),
 )
 
-asset_event = Table(  # read it through `store.assets.select_events`: other teams than its producer's may see it
+asset_event = Table(  # read it through `store.asset_events.select_events`: other teams than its producer's may see it
     "asset_event",
     metadata,
     Column("id", Serial, primary_key=True),
