@@ -2,9 +2,7 @@
 
 from collections.abc import Collection
 
-from airlane.store.schema.dags import (
-    dag_priority_parsing_request as requests,
-)
+from airlane.store.schema.dags import dag_priority_parsing_request as requests
 from airlane.store.transaction import Transaction
 
 
