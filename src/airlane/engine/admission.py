@@ -12,7 +12,9 @@ the ranking until something gives the limit back.
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Mapping
 from itertools import count
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
+
+from msgspec import Struct
 
 from airlane.engine.fair_share import FairShare
 from airlane.engine.limits import Demand, Limit, Limits, unmet
@@ -26,7 +28,7 @@ K = TypeVar("K", bound=Hashable)
 Rank = tuple[float, ...]
 
 
-class Gate(NamedTuple):
+class Gate(Struct, frozen=True, cache_hash=True):
     """What many runs' instances have in common. When it is shut, none of them is looked at."""
 
     team: str
@@ -35,7 +37,7 @@ class Gate(NamedTuple):
     pool_slots: int
 
 
-class Pen(NamedTuple):
+class Pen(Struct, frozen=True, cache_hash=True):
     gate: Gate
     dag_id: str
     lacked: Demand | None  # what last stopped its lanes
@@ -70,8 +72,8 @@ class Admission:
         self.forget(instance)
         if held := self.limits.held(instance, team, topology):
             self._held[instance] = held
-            for limit, amount, _, _ in held:
-                self.used[limit] = self.used.get(limit, 0) + amount
+            for demand in held:
+                self.used[demand.limit] = self.used.get(demand.limit, 0) + demand.amount
         if instance.state is TaskState.SCHEDULED:
             wanted = self.limits.wanted(instance, team, topology)
             gate = Gate(team, executor, instance.pool, sum(it.amount for it in wanted if it.limit[0] == "pool"))
@@ -88,8 +90,8 @@ class Admission:
             self._rank(instance, lane, None)
             if not lane.ranks:
                 del self._lanes[lane.pen.gate, lane.demands]
-        for limit, amount, _, _ in self._held.pop(instance, ()):
-            if left := self.used.pop(limit, 0) - amount:
+        for demand in self._held.pop(instance, ()):
+            if left := self.used.pop(limit := demand.limit, 0) - demand.amount:
                 self.used[limit] = left
             if limit in self._shut:
                 self._reopen(limit)
@@ -135,7 +137,8 @@ class Admission:
         gates[:] = [
             gate
             for gate in gates
-            if free[gate.executor] > 0 and not unmet(self.limits.shared(gate.team, *gate[2:]), self.used)
+            if free[gate.executor] > 0
+            and not unmet(self.limits.shared(gate.team, gate.pool, gate.pool_slots), self.used)
         ]
         while ranks := {gate: rank for gate in gates if gate in self._gates and (rank := self._gates[gate].lowest())}:
             gate = min(ranks, key=ranks.__getitem__)
@@ -172,14 +175,14 @@ class Admission:
     def _rank_lane(self, lane: Lane, rank: Rank | None) -> None:
         pen = lane.pen
         self._rank_pen(pen, lowest := _set(self._pens, pen, lane, rank))
-        if lowest is None:
+        if lowest is None and self._shut:
             for awaited in self._shut.keys() & {pen.dag_id, pen.lacked and pen.lacked.limit}:
                 self._shut[awaited].discard(pen)
                 if not self._shut[awaited]:
                     del self._shut[awaited]
 
     def _rank_pen(self, pen: Pen, rank: Rank | None) -> None:
-        gate, dag_id, _ = pen
+        gate, dag_id = pen.gate, pen.dag_id
         best = _set(self._dags, (gate, dag_id), pen, rank)
         _set(self._gates, gate, dag_id, best and (best[0], self._last_turn.get(dag_id, -1), *best[1:]))
 

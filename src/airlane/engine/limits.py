@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from math import inf
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from msgspec import Struct
 
@@ -23,7 +23,7 @@ class Pool(Struct, frozen=True):
     include_deferred: bool
 
 
-class Demand(NamedTuple):
+class Demand(Struct, frozen=True, gc=False):
     limit: Limit
     amount: int
     capacity: float

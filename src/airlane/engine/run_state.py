@@ -1,6 +1,6 @@
 """One run in memory: its instances, and tallies that make an event cost only the edges that it touches."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable
 from datetime import datetime
 from heapq import heappop, heappush
@@ -17,7 +17,7 @@ from airlane.model.states import FAILURES, FINISHED, TaskState, TriggerRule
 from airlane.model.topology import Topology, sources
 from airlane.model.values import UNMAPPED
 
-Tally = Counter[TaskState | None]
+Tally = dict[TaskState | None, int]
 
 
 class Changes(Struct):
@@ -39,8 +39,8 @@ class LiveRun:
         self.unfinished: dict[Instance, None] = {}
         self.ready: dict[Instance, Verdict] = {}  # decided, but for the caller to carry out
         self._waiting: dict[str, dict[int, Instance]] = {task_id: {} for task_id in topology.tasks}
-        self._own: dict[str, Tally] = defaultdict(Counter)  # the states of a task's instances
-        self._above: dict[str, Tally] = defaultdict(Counter)  # how many of its parents show each state
+        self._own: dict[str, Tally] = defaultdict(dict)  # the states of a task's instances
+        self._above: dict[str, Tally] = defaultdict(dict)  # how many of its parents show each state
         self._vetoes: dict[tuple[str, int], str] = {}  # skipped by this branch
         self._unsized = set(topology.lengths)  # mapped tasks whose indexes may not match their input
         self._stirred: dict[str, set[int]] = {}  # the indexes to look at again; UNMAPPED for all

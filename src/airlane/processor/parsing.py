@@ -107,7 +107,8 @@ class Parser:
             return False
         done = partial(self._finish, source)
         # Finding out what a file depends on takes half as long again, so in a rush it is left to a second parse.
-        is_rushed = not source.parsed_at and self._slots.waiting(source.team) > RUSH
+        # After a restart there is no rush: the DAGs are in the database.
+        is_rushed = source.is_new and self._slots.waiting(source.team) > RUSH
         job, caller = ParseJob(source.file, watch=not is_rushed), Caller(source.team)
         sandbox = self._supervisor.start(job, caller, on_result=done, timeout=self._timeout(source.team) or None)
         self._running[source] = _Running(sandbox, code, self._loop.time(), began_ns, job.watch)

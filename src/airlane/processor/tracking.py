@@ -62,6 +62,10 @@ class Source:
         return self.tracker.bundle.team
 
     @property
+    def is_new(self) -> bool:
+        return not self.parsed_at and self.file.path not in self.tracker.known
+
+    @property
     def is_gone(self) -> bool:
         return self.tracker.sources.get(self.file.path) is not self
 
@@ -83,7 +87,7 @@ class Tracker:
         self.fetcher = fetcher
         self._version: str | None = None  # of a fetched bundle's folder
         self._steady_since_ns: float = 0  # a parse that began earlier may have seen parts of two versions
-        self._known, self._parse, self._record = known, parse, record
+        self.known, self._parse, self._record = known, parse, record
         self._interval = settings.get_float("dag_processor", "min_file_process_interval", bundle.team)
         self._problems: dict[str, str] = {}
         self._loop = asyncio.get_running_loop()
@@ -181,9 +185,9 @@ class Tracker:
 
     def _report(self, path: str, parsed: Parsed, code: bytes = b"", seconds: float = 0) -> None:
         if parsed.graphs or parsed.error is not None:
-            self._known.add(path)
-        elif path in self._known:
-            self._known.remove(path)
+            self.known.add(path)
+        elif path in self.known:
+            self.known.remove(path)
         else:
             return
         self._record(Reading(self.bundle.team, self._file(path, self._version), parsed, code, seconds))
@@ -228,7 +232,7 @@ class Tracker:
     def _forget_missing(self, listing: Listing) -> None:
         for path in self.sources.keys() - listing.files.keys():
             del self.sources[path]
-        for path in self._known - listing.files.keys() - listing.problems.keys():
+        for path in self.known - listing.files.keys() - listing.problems.keys():
             if not path.startswith(listing.unseen):
                 self._report(path, Parsed())
 

@@ -12,6 +12,7 @@ from airlane.executors.local import Launch, LocalExecutor
 from airlane.model.inbox import Reported
 from airlane.model.jobs import Lost, Outcome
 from airlane.model.offers import UNSTARTED, Claimer, Ending, ending_of
+from airlane.model.runs import Instance
 from airlane.scheduler.desk import Desk
 from airlane.scheduler.offers import objection
 from airlane.store import instances, scheduling
@@ -50,9 +51,13 @@ class Dispatcher:
 
     def stop_unwanted(self, desk: Desk) -> None:
         """After the commit, stop the processes whose tries are no longer running. Their DAGs may be others' by now."""
-        if not self.live:
+        places = {
+            launch.assignment.job.attempt.id: place
+            for place, (launch, _) in self.live.items()
+            if objection(_instance(desk, place, launch))
+        }
+        if not places:
             return
-        places = {launch.assignment.job.attempt.id: place for place, (launch, _) in self.live.items()}
         stored = {instance.id: instance for instance in instances.by_ids(desk.tx, list(places))}
         for try_id, place in places.items():
             if reason := objection(stored.get(try_id)):
@@ -66,9 +71,7 @@ class Dispatcher:
     def save_progress(self, desk: Desk) -> None:
         """Store what long tasks have told of themselves. Short ones tell it with their results."""
         for place, (launch, _) in self.live.items():
-            run = desk.runs.get(place[0])
-            instance = run.find(*place[1:]) if run else None
-            if instance and instance.id == launch.assignment.job.attempt.id and instance.pid != launch.pid:
+            if (instance := _instance(desk, place, launch)) and instance.pid != launch.pid:
                 instance.pid, desk.ledger.changed[instance] = launch.pid, None
                 if launch.rendered_fields:
                     desk.ledger.rendered[instance] = launch.rendered_fields
@@ -87,3 +90,10 @@ class Dispatcher:
         self.busy[executor] += 1
         self.unrecorded.add((attempt.id, launch.number))
         executor.launch(launch, on_end)
+
+
+def _instance(desk: Desk, place: Place, launch: Launch) -> Instance | None:
+    """If it is on this desk, and still on that try."""
+    run = desk.runs.get(place[0])
+    instance = run.find(*place[1:]) if run else None
+    return instance if instance and instance.id == launch.assignment.job.attempt.id else None

@@ -13,12 +13,14 @@ from airlane.model.runs import Run
 from airlane.model.states import RunState
 from airlane.model.values import utcnow
 from airlane.store.schema.runs import dag_run
-from airlane.store.transaction import Transaction, columns
+from airlane.store.transaction import Transaction, among, by_scope, columns
 
 RUN = columns(dag_run, Run)
 LATEST_FIRST = (dag_run.c.logical_date.desc().nulls_last(), dag_run.c.id.desc())
 _CODE = ("version_id", "bundle_version", "bundle_file")
 _CHANGING = (*_CODE, "state", "backfill_id", "clear_number", "queued_at", "start_date", "end_date")
+_by_ids = by_scope(lambda tx: tx.select(dag_run, *RUN).where(among(dag_run.c.id, "ids")))
+_save = by_scope(lambda tx: tx.update(dag_run).where(dag_run.c.id == bindparam("key")))
 
 
 class RunFilter(Struct, frozen=True):
@@ -63,7 +65,7 @@ def get(tx: Transaction, dag_id: str, run_id: str) -> Run:
 
 
 def by_ids(tx: Transaction, ids: Collection[int]) -> list[Run]:
-    return tx.all(tx.select(dag_run, *RUN).where(dag_run.c.id.in_(ids)), Run)
+    return tx.all(_by_ids(tx), Run, {"ids": list(ids)})
 
 
 def find(tx: Transaction, wanted: RunFilter, limit: int | None = None) -> list[Run]:
@@ -76,7 +78,7 @@ def save(tx: Transaction, runs: Sequence[Run]) -> None:
     if runs:
         now = utcnow()
         rows = [{name: getattr(run, name) for name in _CHANGING} | {"key": run.id, "updated_at": now} for run in runs]
-        tx.execute(tx.update(dag_run).where(dag_run.c.id == bindparam("key")), rows)
+        tx.execute(_save(tx), rows)
 
 
 def update(tx: Transaction, ids: Collection[int], **values: object) -> None:

@@ -36,6 +36,7 @@ T = TypeVar("T")
 Statement = Select[*tuple[Any, ...]]
 
 MAX_VALUES = 10_000  # in one statement: databases limit the number of parameters
+MAX_SCOPES = 16  # for which a statement is kept
 
 
 class Transaction:
@@ -143,16 +144,16 @@ class Transaction:
         return next(iter(self.all(statement, kind, values)), None)
 
 
-def by_scope(build: Callable[[Transaction], Statement]) -> Callable[[Transaction], Statement]:
-    """For a hot statement that depends on nothing but who reads: keep the one for those who read everything."""
-    kept: list[Statement] = []
+def by_scope(build: Callable[[Transaction], T]) -> Callable[[Transaction], T]:
+    """For a hot statement that depends on nothing but whose rows it may touch: build it once for each such scope."""
+    kept: dict[object, T] = {}
 
-    def source(tx: Transaction) -> Statement:
-        if tx.scope.reads is not None:
-            return build(tx)
-        if not kept:
-            kept.append(build(tx))
-        return kept[0]
+    def source(tx: Transaction) -> T:
+        if (statement := kept.get(key := (tx.scope.reads, tx.scope.writes))) is None:
+            if len(kept) >= MAX_SCOPES:
+                kept.clear()
+            statement = kept[key] = build(tx)
+        return statement
 
     return source
 

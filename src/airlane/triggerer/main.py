@@ -27,6 +27,8 @@ log = logging.getLogger(__name__)
 
 BATCH = 500  # triggers claimed, or reports stored, in one transaction
 MAX_BACKLOG = 100_000  # reports that wait for the database, after which watchers that fire are put back
+# A look at the database counts all that is held, so it rests between looks as they grow. Reports never wait.
+REST_PER_TRIGGER, MIN_REST, MAX_REST = 20e-6, 0.002, 0.05
 END_STATES = (TaskState.SUCCESS, TaskState.FAILED, TaskState.SKIPPED)
 UNREADABLE = "The trigger's arguments cannot be decrypted with any key in [core] fernet_key"
 
@@ -64,6 +66,8 @@ class Triggerer:
         self._reports: list[tuple[Claimed, Report]] = []
         self._wake = asyncio.Event()
         self._patrolled_at = float("-inf")
+        self._pause: asyncio.TimerHandle | None = None
+        self._must_look = False
         self._component = Component(store, "TriggererJob", self._wake.set, teams, queues)
 
     async def run(self) -> None:
@@ -82,7 +86,13 @@ class Triggerer:
 
     def _step(self) -> None:
         self._store_reports()
-        now = asyncio.get_running_loop().time()
+        if self._pause:
+            self._must_look = True
+            return
+        loop = asyncio.get_running_loop()
+        if (rest := min(len(self._held) * REST_PER_TRIGGER, MAX_REST)) > MIN_REST:
+            self._pause = loop.call_later(rest, self._resume)
+        now = loop.time()
         if is_patrol := now - self._patrolled_at > self._component.period / 2:
             self._patrol()
             self._patrolled_at = now
@@ -93,6 +103,11 @@ class Triggerer:
             self._reconcile()
         for team in wanting:
             self._claim(team)
+
+    def _resume(self) -> None:
+        if self._must_look:
+            self._wake.set()
+        self._pause, self._must_look = None, False
 
     def _patrol(self) -> None:
         """Free the triggers of peers that are dead or silent, and let go of what is no longer needed."""
