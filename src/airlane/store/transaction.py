@@ -36,7 +36,7 @@ T = TypeVar("T")
 Statement = Select[*tuple[Any, ...]]
 
 MAX_VALUES = 10_000  # in one statement: databases limit the number of parameters
-MAX_SCOPES = 16  # for which a statement is kept
+MAX_SCOPES = 64  # for which a statement is kept
 
 
 class Transaction:

@@ -4,16 +4,25 @@ from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import ColumnElement, bindparam, func, or_
+from msgspec.structs import asdict
+from sqlalchemy import bindparam, func, or_
 
 from airlane.model.requests import XComAddress
 from airlane.model.runs import Instance
 from airlane.model.values import Json, utcnow
 from airlane.store.runs import LATEST_FIRST
 from airlane.store.schema.runs import dag_run, xcom
-from airlane.store.transaction import Statement, Transaction
+from airlane.store.transaction import Statement, Transaction, by_scope
 
 _OF_INSTANCE = ("dag_run_id", "dag_id", "run_id", "task_id", "map_index")
+_AT = {name: bindparam(name, type_=xcom.c[name].type) for name in XComAddress.__struct_fields__}
+_IS_AT = {name: xcom.c[name] == value for name, value in _AT.items()}
+# Every task of a large mapping asks one of these.
+_timestamp = by_scope(lambda tx: tx.select(xcom, xcom.c.timestamp).where(*_IS_AT.values()))
+_value = by_scope(lambda tx: _of_task(tx, False, xcom.c.value).where(_IS_AT["map_index"]))
+_latest = by_scope(
+    lambda tx: _of_task(tx, True, xcom.c.value).where(_IS_AT["map_index"]).order_by(*LATEST_FIRST).limit(1)
+)
 
 
 def put(tx: Transaction, pushes: Iterable[tuple[Instance, Mapping[str, Json]]]) -> None:
@@ -34,8 +43,8 @@ def clear(tx: Transaction, instances: Sequence[Instance]) -> None:
 
 
 def get(tx: Transaction, at: XComAddress, include_prior_dates: bool = False) -> Json | None:
-    query = _of_task(tx, at, include_prior_dates, xcom.c.value).where(xcom.c.map_index == at.map_index)
-    return tx.execute(query.order_by(*LATEST_FIRST).limit(1)).scalar()
+    query = _latest(tx) if include_prior_dates else _value(tx)
+    return tx.execute(query, asdict(at)).scalar()
 
 
 def of_run(tx: Transaction, dag_run_id: int) -> dict[tuple[str, int], dict[str, Json]]:
@@ -48,33 +57,28 @@ def of_run(tx: Transaction, dag_run_id: int) -> dict[tuple[str, int], dict[str, 
 
 def written_at(tx: Transaction, at: XComAddress) -> datetime | None:
     """It tells one value from the next without reading either."""
-    return tx.execute(tx.select(xcom, xcom.c.timestamp).where(*_is_at(at))).scalar()
+    return tx.execute(_timestamp(tx), asdict(at)).scalar()
 
 
 def count(tx: Transaction, at: XComAddress, include_prior_dates: bool) -> int:
     """Over all map indexes."""
-    return int(tx.execute(_of_task(tx, at, include_prior_dates, func.count())).scalar_one())
+    return int(tx.execute(_of_task(tx, include_prior_dates, func.count()), asdict(at)).scalar_one())
 
 
 def page(tx: Transaction, at: XComAddress, include_prior_dates: bool, offset: int, limit: int) -> list[Json]:
     """Over all map indexes, in their order. Of one index, the earliest run's comes first."""
     order = (xcom.c.map_index, dag_run.c.logical_date) if include_prior_dates else (xcom.c.map_index,)
-    query = _of_task(tx, at, include_prior_dates, xcom.c.value).order_by(*order)
-    return list(tx.execute(query.offset(offset).limit(limit)).scalars())
+    query = _of_task(tx, include_prior_dates, xcom.c.value).order_by(*order)
+    return list(tx.execute(query.offset(offset).limit(limit), asdict(at)).scalars())
 
 
 def remove(tx: Transaction, at: XComAddress) -> None:
-    tx.execute(tx.delete(xcom).where(*_is_at(at)))
+    tx.execute(tx.delete(xcom).where(*_IS_AT.values()), asdict(at))
 
 
-def _is_at(at: XComAddress) -> list[ColumnElement[bool]]:
-    return [xcom.c[name] == getattr(at, name) for name in at.__struct_fields__]
-
-
-def _of_task(tx: Transaction, at: XComAddress, include_prior_dates: bool, column: Any) -> Statement:
-    in_runs = dag_run.c.run_id == at.run_id
+def _of_task(tx: Transaction, include_prior_dates: bool, column: Any) -> Statement:
+    of_dag, in_runs = (dag_run.c[name] == _AT[name] for name in ("dag_id", "run_id"))
     if include_prior_dates:
-        its_date = tx.select(dag_run, dag_run.c.logical_date).where(dag_run.c.dag_id == at.dag_id, in_runs)
+        its_date = tx.select(dag_run, dag_run.c.logical_date).where(of_dag, in_runs)
         in_runs = or_(in_runs, dag_run.c.logical_date < its_date.correlate(None).scalar_subquery())
-    query = tx.select(dag_run, column).join(xcom).where(dag_run.c.dag_id == at.dag_id, in_runs)
-    return query.where(xcom.c.task_id == at.task_id, xcom.c.key == at.key)
+    return tx.select(dag_run, column).join(xcom).where(of_dag, in_runs, _IS_AT["task_id"], _IS_AT["key"])
