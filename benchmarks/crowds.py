@@ -5,10 +5,11 @@ import time
 from datetime import UTC, datetime, timedelta
 
 from benchmarks import lists
-from benchmarks.harness import Figure, deployment, megabytes, scaled, timed_run, total, world_of
+from benchmarks.harness import Figure, cpu_seconds, deployment, megabytes, scaled, timed_run, total, world_of
 from benchmarks.workloads import add, add_pool
 from tests.site import wait_for
 
+PARSED_A_SECOND = 100  # at the least, which settles how far ahead the DAGs are due
 DUE = """
 with DAG("due_{number}", schedule="{at:%M %H * * * %S}", start_date=datetime.fromisoformat("{since}")):
     task(lambda: time.time(), task_id="first")()
@@ -36,16 +37,20 @@ BLOCKED = 'with DAG(ID):\n    task(lambda x: x, task_id="each", pool="shut").exp
 
 def due(size):
     """Each DAG has a file of its own. A task's start is its own first line."""
-    count, since = scaled(2000, size), datetime.now(UTC)
-    at = (since + timedelta(seconds=20 + count / 40)).replace(microsecond=0)
     with deployment() as site, world_of(site) as world:
+        count, since = scaled(2000, size), datetime.now(UTC)
+        at = (since + timedelta(seconds=10 + count / PARSED_A_SECOND)).replace(microsecond=0)
         for number in range(count):
             site.write(f"bench/due_{number}.py", DUE.format(number=number, at=at, since=since))
         site.start()
         wait_for("every DAG", lambda: world.count("dag") == count, at.timestamp() - time.time(), 0.5)
+        time.sleep(max(0, at.timestamp() - time.time()))
+        before = total(cpu_seconds, site, "scheduler")
         wait_for("every task", lambda: world.count("xcom") == count, 600, 1)
         last = max(float(row.value) for row in world.rows("xcom"))
         yield Figure(f"From their time to the last of {count:,} first tasks", last - at.timestamp(), "s", at_most=15)
+        used = total(cpu_seconds, site, "scheduler") - before
+        yield Figure("CPU time for each, in the scheduler and its sandboxes", 1000 * used / count, "ms")
 
 
 def deferred(size):

@@ -12,7 +12,7 @@ from tests.site import wait_for
 
 FILES, EDITS = 10_000, 5
 REST = 2  # seconds
-SCAN_SECONDS = 30  # [dag_processor] min_file_process_interval: idle time is measured over whole periods
+SCAN_SECONDS = 30  # [dag_processor] min_file_process_interval: idle time is measured over a whole period
 SOURCE = """
 with DAG("dag_{number}", description="{word}", start_date=datetime(2024, 1, 1)):
     @task
@@ -61,8 +61,8 @@ def measure(size):
         yield Figure("CPU time for each, in all", 1000 * used() / count, "ms")
 
         before = used()
-        time.sleep(2 * SCAN_SECONDS)
-        yield Figure("In the minute after that, of a core", 100 * (used() - before) / 60, "%", at_most=5)
+        time.sleep(SCAN_SECONDS)
+        yield Figure("At rest after that, of a core", 100 * (used() - before) / SCAN_SECONDS, "%", at_most=5)
         yield Figure("Memory of the DAG processor", total(megabytes, site, "dag-processor"), "MB")
         edits = [edit(number) for number in range(0, count, max(1, count // EDITS))]
         yield Figure("An edit is stored in, at the median", statistics.median(edits), "s")

@@ -5,9 +5,11 @@ import time
 
 import psycopg
 from sqlalchemy import text
+from sqlalchemy.schema import CreateIndex, DropIndex
 
 from airlane.model.scope import SYSTEM
-from airlane.store.schema.runs import dag_run, task_instance
+from airlane.store.schema.coordination import log
+from airlane.store.schema.runs import dag_run, task_instance, xcom
 from benchmarks.harness import Figure, deployment, scaled, world_of
 from tests.graphs import node
 from tests.postgres import Postgres
@@ -92,8 +94,10 @@ def fill(site, millions):
         with store.writing(SYSTEM) as tx:
             # A large cache, or no checks of foreign keys, only to fill it sooner.
             tx.execute(text("PRAGMA cache_size = -500000" if is_sqlite else "SET session_replication_role = replica"))
-            for statement in history(is_sqlite, max(scaled(RUNS, millions), 10)):
-                tx.execute(text(statement))
+            indexes = [*task_instance.indexes, *xcom.indexes, *log.indexes]  # sooner built than kept up
+            filling = map(text, history(is_sqlite, max(scaled(RUNS, millions), 10)))
+            for statement in (*map(DropIndex, indexes), *filling, *map(CreateIndex, indexes)):
+                tx.execute(statement)
         if not is_sqlite:
             with psycopg.connect(store.settings.get("database", "sql_alchemy_conn"), autocommit=True) as connection:
                 connection.execute("VACUUM ANALYZE")  # as autovacuum would have
