@@ -14,6 +14,7 @@ from airlane.sandbox import wire
 from airlane.worker.launch import Launch
 from airlane.worker.parents import Parent, describe_end, describe_exit
 from airlane.worker.pipe import Pipe
+from airlane.worker.provider_imports import ProviderImports
 from airlane.worker.warm_parent import WarmParent
 
 log = logging.getLogger(__name__)
@@ -25,8 +26,6 @@ MAX_WARM_PARENTS = 8
 EVICTION_SECONDS = 5.0  # that a warm parent may be idle, when another file wants its place
 WARMING_SECONDS = 10.0  # that a job waits for a warm parent
 FILES_REMEMBERED = 256
-MISSES = 4  # parses that have to import providers, before a parent does
-MAX_PROVIDER_MODULES = 2000
 
 
 class ForkServer(Parent):
@@ -36,9 +35,7 @@ class ForkServer(Parent):
         self.started_at = time.monotonic()
         self._warm: dict[DagFile | None, WarmParent] = {}  # the one for no file forks parses
         self._living: dict[int, WarmParent] = {}  # retired ones too
-        self._providers: tuple[str, ...] = ()
-        self._tried: tuple[str, ...] = ()
-        self._misses = 0
+        self._imports = ProviderImports()
         self._met: dict[DagFile, None] = {}
         self._loop = asyncio.get_running_loop()
         self.ended: asyncio.Future[None] = self._loop.create_future()
@@ -92,17 +89,13 @@ class ForkServer(Parent):
         return self._usable(None) or self
 
     def note_providers(self, file: DagFile, modules: tuple[str, ...]) -> None:
-        """Those that parses keep importing are imported once, by a parent for parses."""
-        self._providers = tuple(dict.fromkeys(self._providers + modules))[:MAX_PROVIDER_MODULES]
-        self._misses += 1
-        if self._misses % MISSES or self.is_retired:
+        if not self._imports.note(modules) or self.is_retired:
             return
         if warm := self._warm.get(None):
-            if self._providers == self._tried or not warm.settled.is_set():
+            if not (self._imports.has_grown and warm.settled.is_set()):
                 return
             warm.retire()
-        self._tried = self._providers
-        self._start_warm(None, file, self._providers)
+        self._start_warm(None, file, self._imports.for_new_parent())
 
     def retire_idle(self, seconds: float = math.inf) -> None:
         now = time.monotonic()

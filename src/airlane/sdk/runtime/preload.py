@@ -1,6 +1,7 @@
 """Work that a parent process does once, so that none of the tasks that it forks has to. It runs no user code."""
 
 import logging
+import tempfile
 from collections.abc import Mapping
 from contextlib import suppress
 from importlib import import_module
@@ -40,6 +41,8 @@ def preload() -> None:
     for name in NAMES.split():
         getattr(sdk, name)
     entry_points.scan()
+    with suppress(OSError):
+        tempfile.gettempdir()  # its first call tries the folder out
     _rehearse()
 
 
