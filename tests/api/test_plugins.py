@@ -39,6 +39,7 @@ def database():
 @pytest.fixture
 def folder(store, monkeypatch):
     monkeypatch.setattr(sys, "path", sys.path.copy())
+    monkeypatch.delenv("AIRLANE_TEAM", raising=False)
     return store.settings.get_path("core", "plugins_folder")
 
 

@@ -44,7 +44,8 @@ EARS = """
         def on_dag_run_running(self, dag_run, msg):
             note("run", dag_run.dag_id, dag_run.state, msg, dag_run.version_number)
         @hookimpl
-        def on_dag_run_success(self, dag_run, msg): note("run", dag_run.dag_id, dag_run.state, msg)
+        def on_dag_run_success(self, dag_run, msg):
+            note("run", dag_run.dag_id, isinstance(dag_run.duration, float) and dag_run.get_state(), msg)
         @hookimpl
         def on_dag_run_failed(self, dag_run, msg):
             failed = sorted(it.task_id for it in dag_run.get_task_instances(state="failed"))

@@ -59,6 +59,7 @@ def plugin(name, body="pass"):
 def test_broken_plugins_are_reported_and_stop_nothing(home):
     sources = {
         "a_raises.py": "raise ValueError('typo')",
+        "b_cancels.py": "import asyncio; raise asyncio.CancelledError",
         "b_exits.py": "raise SystemExit",
         "c_nameless.py": plugin(None),
         "good.py": plugin("good"),
@@ -77,7 +78,7 @@ def test_broken_plugins_are_reported_and_stop_nothing(home):
     assert plugins.macros()["good"].shout is sys.modules["good"].shout
     assert hasattr(sys.modules["json"], "loads")
     errors = {source.removeprefix("$PLUGINS_FOLDER/"): error for source, error in listed.errors.items()}
-    assert errors.keys() == {"a_raises.py", "b_exits.py", "c_nameless.py", "rival.py", "with_views.py"}
+    assert errors.keys() == {"a_raises.py", "b_cancels.py", "b_exits.py", "c_nameless.py", "rival.py", "with_views.py"}
     assert "a_raises.py" in errors["a_raises.py"].splitlines()[1]
     assert "without its react_apps. Airlane does not support" in errors["with_views.py"]
 
@@ -91,6 +92,8 @@ def test_broken_plugins_are_reported_and_stop_nothing(home):
         ("listeners = [type('Ears', (), {'on_starting': hookimpl(lambda self: 0)})]", "list an instance"),
         ("listeners = [object()]", "with @hookimpl functions"),
         ("operator_extra_links = [dict]", "must be a link object"),
+        ("operator_extra_links = [type('L', (), dict(name='a', xcom_key='a', operators=dict))()]", "list of operators"),
+        ("global_operator_extra_links = [type('L', (), dict(name=None, xcom_key='a'))()]", "object with a name"),
         ("timetables = 'Shift'", "must be a list"),
         ("fastapi_apps = [{'app': print, 'url_prefix': '/api/v2/mine'}]", "url_prefix outside"),
         ("fastapi_apps = [{'app': print, 'url_prefix': '/'}]", "url_prefix outside"),

@@ -12,8 +12,12 @@ SERVER = ("fastapi_apps", "fastapi_root_middlewares")
 RESERVED_PATHS = ("api/v2", "auth", "execution", "static")
 
 
-def _has(it: object, *names: str) -> bool:
-    return not isinstance(it, type) and all(hasattr(it, name) for name in names)
+def _is_link(it: object) -> bool:
+    return not isinstance(it, type) and all(isinstance(getattr(it, name, None), str) for name in ("name", "xcom_key"))
+
+
+def _is_operators_link(it: object) -> bool:
+    return _is_link(it) and isinstance(getattr(it, "operators", None), list | tuple | set)
 
 
 def _has_keys(it: object, *keys: str) -> bool:
@@ -37,8 +41,8 @@ _SUPPORTED: dict[str, tuple[str, Callable[[Any], bool]]] = {
     "timetables": ("a class", lambda it: isinstance(it, type)),
     "priority_weight_strategies": ("a class", lambda it: isinstance(it, type) and hasattr(it, "get_weight")),
     "listeners": ("a module or an object with @hookimpl functions", lambda it: any(listeners.implementations(it))),
-    "global_operator_extra_links": ("a link object", lambda it: _has(it, "name", "xcom_key")),
-    "operator_extra_links": ("a link object", lambda it: _has(it, "name", "xcom_key", "operators")),
+    "global_operator_extra_links": ("a link object with a name", _is_link),
+    "operator_extra_links": ("a link object with a name and a list of operators", _is_operators_link),
     "fastapi_apps": (f"a dict with an app, and a /url_prefix outside {', '.join(RESERVED_PATHS)}", _is_app),
     "fastapi_root_middlewares": ("a dict with a middleware", lambda it: _has_keys(it, "middleware")),
     "external_views": ("a dict with a name and an href, for the destination 'nav'", _is_view),

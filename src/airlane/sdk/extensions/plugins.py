@@ -13,6 +13,7 @@ from airlane.config import Settings
 from airlane.model.errors import Invalid
 from airlane.model.jobs import PluginInfo, PluginsListed
 from airlane.sdk.data.imports import qualname
+from airlane.sdk.exceptions import AirflowTaskTerminated, AirflowTaskTimeout
 from airlane.sdk.extensions import listeners, plugin_files, plugin_parts
 from airlane.sdk.settings import settings
 from airlane.sdk.tracebacks import user_traceback
@@ -59,7 +60,9 @@ class Loaded(NamedTuple):
     def noting_errors(self, source: str, preface: str = "") -> Iterator[None]:
         try:
             yield
-        except (Exception, SystemExit) as error:
+        except (KeyboardInterrupt, AirflowTaskTerminated, AirflowTaskTimeout):  # meant for the job
+            raise
+        except BaseException as error:
             text = f"{error}\n" if isinstance(error, Invalid | NotImplementedError) else user_traceback(error)
             self.errors[source] = self.errors.get(source, "") + preface + text
             if not preface:  # a part that is left out would be noise in the log of every task

@@ -29,6 +29,14 @@ class AnnouncedRun(DagRun):
         """Its file is executed only for a listener that asks."""
         return load_dag(self._load, self.dag_id)
 
+    @property
+    def duration(self) -> float | None:
+        start, end = self._run.start_date, self._run.end_date
+        return start and end and (end - start).total_seconds()
+
+    def get_state(self) -> str:
+        return self._run.state
+
     def get_dag(self) -> DAG:
         return self.dag
 
