@@ -77,8 +77,9 @@ def remove(tx: Transaction, at: XComAddress) -> None:
 
 
 def _of_task(tx: Transaction, include_prior_dates: bool, column: Any) -> Statement:
-    of_dag, in_runs = (dag_run.c[name] == _AT[name] for name in ("dag_id", "run_id"))
-    if include_prior_dates:
-        its_date = tx.select(dag_run, dag_run.c.logical_date).where(of_dag, in_runs)
-        in_runs = or_(in_runs, dag_run.c.logical_date < its_date.correlate(None).scalar_subquery())
-    return tx.select(dag_run, column).join(xcom).where(of_dag, in_runs, _IS_AT["task_id"], _IS_AT["key"])
+    query = tx.select(xcom, column).where(_IS_AT["dag_id"], _IS_AT["task_id"], _IS_AT["key"])
+    if not include_prior_dates:  # without a join, a page of a large mapping needs no sorting
+        return query.where(_IS_AT["run_id"])
+    of_dag, is_it = (dag_run.c[name] == _AT[name] for name in ("dag_id", "run_id"))
+    its_date = tx.select(dag_run, dag_run.c.logical_date).where(of_dag, is_it).correlate(None).scalar_subquery()
+    return query.join(dag_run).where(of_dag, or_(is_it, dag_run.c.logical_date < its_date))
