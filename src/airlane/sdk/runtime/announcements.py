@@ -32,7 +32,7 @@ class AnnouncedRun(DagRun):
     @property
     def duration(self) -> float | None:
         start, end = self._run.start_date, self._run.end_date
-        return start and end and (end - start).total_seconds()
+        return (end - start).total_seconds() if start and end else None
 
     def get_state(self) -> str:
         return self._run.state
