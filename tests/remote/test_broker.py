@@ -102,3 +102,21 @@ def test_verify_fails_a_broker_that_wants_no_password(tmp_path, password):
         config = {"core.executor": "CeleryExecutor", "celery.broker_url": server.url}
         (finding,) = [it for it in verify(Settings.load(environment(tmp_path, config)), []) if it.check == "broker"]
     assert (finding.ok, finding.target) == (bool(password), f"redis://127.0.0.1:{server.port}/0")
+
+
+def test_roll_call_works_with_a_prefix_on_the_keys(tmp_path, redis):
+    config = {"celery.broker_url": redis.url, "celery_broker_transport_options.global_keyprefix": "shop:"}
+    broker, tethers = Broker(Settings.load(environment(tmp_path, config)), ""), queue.Queue()
+    with contextlib.ExitStack() as stack:
+        stack.callback(broker.closing.set)
+        stay_tethered(broker, "here", tethers.put)
+        tethers.get(timeout=90)
+        roll_call = RollCall(broker)
+        assert (
+            wait_for("an absence", lambda: max(found := [*map(roll_call.absence, ("here", "gone"))]) and found)[0] == 0
+        )
+
+
+def test_heartbeats_in_the_url_are_refused(tmp_path):
+    with pytest.raises(Invalid, match="heartbeat"):
+        Broker(Settings.load(environment(tmp_path, {"celery.broker_url": "amqp://broker.invalid?heartbeat=10"})), "")

@@ -1,6 +1,7 @@
 """What databases do differently unless they are told."""
 
 import random
+import sqlite3
 from datetime import UTC, datetime
 
 import pendulum
@@ -12,6 +13,7 @@ from airlane.model.requests import XComAddress
 from airlane.model.scope import GLOBAL, SYSTEM
 from airlane.model.values import utcnow
 from airlane.store import resources, xcoms
+from airlane.store.database import Store
 from airlane.store.resources import Pool, Variable
 from airlane.store.schema.coordination import log
 from airlane.store.schema.dags import dag
@@ -98,3 +100,18 @@ def test_what_cannot_be_stored_is_no_outage(world):
     if world.store.backend.engine.name == "mysql":
         with pytest.raises(Invalid, match="max_allowed_packet"):
             world.do(resources.add, Pool(name="p", slots=1, description="x" * 2**26))
+
+
+def test_a_list_may_be_longer_than_postgresql_has_parameters(world):
+    if world.store.backend.engine.name != "postgresql":
+        pytest.skip("It is PostgreSQL's limit")
+    world.do(resources.add, Pool(name=(odd := "100% 'odd' \\"), slots=1))
+    with world.store.reading(SYSTEM) as tx:
+        query = tx.select(slot_pool, slot_pool.c.pool).where(slot_pool.c.pool.in_([odd, *map(str, range(2**16))]))
+        assert tx.execute(query.where(slot_pool.c.slots > -1)).scalars().all() == [odd]
+
+
+def test_an_old_sqlite_is_refused_by_name(settings, monkeypatch):
+    monkeypatch.setattr(sqlite3, "sqlite_version_info", (3, 34, 1))
+    with pytest.raises(Invalid, match=r"SQLite 3\.35 or newer"):
+        Store(settings)

@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from threading import Barrier
 
 import pytest
+from sqlalchemy import text
 
 from airlane.config import Settings
 from airlane.model.assets import TriggerSpec
@@ -179,3 +180,37 @@ def test_every_component_rides_out_a_restart(tmp_path, database, server):
             server.start()
         assert site.wait_for_run("after", site.trigger(site.add_dag("after", DEFERS))) == "success"
         assert [process.poll() for process in site.processes.values()] == [None] * 4
+
+
+def alter(store, *statements):
+    """For new connections, of which all will be."""
+    with store.backend.reading() as connection:
+        for statement in statements:
+            connection.exec_driver_sql(statement.format(store.backend.engine.url.database))
+    store.close()
+
+
+def test_the_defaults_of_a_postgresql_database_do_not_matter(store):
+    if store.backend.engine.name == "mysql":
+        pytest.skip("Its test server always has awkward defaults")
+    awkward = ("default_transaction_isolation = serializable", "datestyle = 'SQL, DMY'")
+    alter(store, *(f"ALTER DATABASE {{}} SET {it}" for it in awkward))
+    with contextlib.closing(Store(store.settings)) as fresh, fresh.writing(SYSTEM) as tx:
+        assert tx.now().tzinfo and teams.names(tx) == []
+        World(store).do(teams.add, "a")
+        assert teams.names(tx) == ["a"]
+
+
+def test_a_server_that_has_become_a_replica_is_an_outage_and_is_left(store):
+    is_mysql = store.backend.engine.name == "mysql"
+    with (
+        pytest.raises(Unavailable, match=r"(?i)read.only"),
+        store.backend.reading() as spare,
+        store.writing(SYSTEM) as tx,
+    ):
+        stale = spare.connection.driver_connection
+        for statement in ("COMMIT", "START TRANSACTION READ ONLY") if is_mysql else ("SET TRANSACTION READ ONLY",):
+            tx.execute(text(statement))
+        teams.add(tx, "a")
+    with store.backend.reading() as first, store.backend.reading() as second:
+        assert stale not in (first.connection.driver_connection, second.connection.driver_connection)

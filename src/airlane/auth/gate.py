@@ -19,6 +19,7 @@ BUILT_IN = {
         "airlane.auth.keycloak.KeycloakAuthManager"
     ),
 }
+LONGEST_COOKIE = 4000  # browsers drop one of 4,096 bytes without a word
 UNSUPPORTED_OPTIONS = ("jwt_private_key_path", "trusted_jwks_url")
 
 
@@ -40,7 +41,12 @@ class Gate:
             return self.manager.authenticate(credentials)
 
     def issue(self, user: User, seconds: int) -> str:
-        return self._signer.sign({"sub": user.name, "roles": user.roles, "teams": user.teams}, seconds)
+        claims = {"sub": user.name, "roles": user.roles, "teams": user.teams}
+        if (
+            len(token := self._signer.sign(claims, seconds)) > LONGEST_COOKIE
+        ):  # a directory's groups are mostly not teams
+            return self._signer.sign(claims | {"teams": sorted(set(user.teams) & set(self._teams()))}, seconds)
+        return token
 
     def revoke(self, token: str) -> None:
         claims = self._signer.verify(token)

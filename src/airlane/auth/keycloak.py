@@ -1,10 +1,12 @@
 """Keycloak, or any OpenID Connect provider. A user's groups are their teams, and a claim holds their roles."""
 
 import hashlib
+import logging
 import secrets
 from base64 import urlsafe_b64encode
 from collections.abc import Mapping
 from functools import cached_property
+from http import HTTPStatus
 from typing import Any, ClassVar, TypeVar
 from urllib.parse import quote_plus
 
@@ -17,6 +19,8 @@ from airlane.auth.manager import AuthManager, Credentials, TeamDetails, Unauthen
 from airlane.auth.roles import EVERYTHING, ROLES, Method, Resource, Role
 from airlane.config import Settings
 from airlane.model.errors import Invalid, Unavailable
+
+log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
@@ -99,12 +103,7 @@ class KeycloakAuthManager(AuthManager):
         return set()
 
     def _user(self, grant: Grant, nonce: str | None = None) -> User:
-        # Keycloak puts roles and groups in the access token. Providers with opaque ones use the ID token.
-        claims = self._verified(grant.id_token, self._client.name) if grant.id_token else {}
-        if nonce is not None and claims.get("nonce") != nonce:
-            raise Unauthenticated("The identity provider's ID token is not for this login")
-        if not claims or grant.access_token.count(".") == 2:
-            claims = self._verified(grant.access_token, None) | claims
+        claims = self._claims(grant, nonce)
         roles = _names(claims, *self.settings.get(SECTION, "roles_claim").split("."))
         roles += _names(claims, "resource_access", self._client.name, "roles")
         groups = _names(claims, *self.settings.get(SECTION, "teams_claim").split("."))
@@ -114,20 +113,35 @@ class KeycloakAuthManager(AuthManager):
             teams=tuple(group.removeprefix("/") for group in groups),
         )
 
+    def _claims(self, grant: Grant, nonce: str | None) -> dict[str, Any]:
+        """Keycloak puts roles and groups in the access token. Other providers' may be for their own eyes only."""
+        client = self._client.name
+        claims = self._verified(grant.id_token, client) if grant.id_token else {}
+        if claims.get("azp", client) != client or (nonce is not None and claims.get("nonce") != nonce):
+            raise Unauthenticated("The identity provider's ID token is not for this login")
+        try:
+            return self._verified(grant.access_token, None) | claims
+        except Unauthenticated as error:
+            if not claims:
+                raise
+            log.info("Roles and teams come from the ID token alone. As for the access token: %s", error)
+            return claims
+
     def _verified(self, token: str, audience: str | None) -> dict[str, Any]:
         """Logins are rare, so the keys are fetched for each: a rotated or withdrawn key counts at once."""
-        keys = self._call(dict[str, Any], "GET", self._provider.jwks_uri)
+        published = self._call(dict[str, Any], "GET", self._provider.jwks_uri)
         try:
+            keys, name = jwt.PyJWKSet.from_dict(published), jwt.get_unverified_header(token).get("kid")
             return jwt.decode(
                 token,
-                jwt.PyJWKSet.from_dict(keys)[jwt.get_unverified_header(token)["kid"]].key,
+                (keys.keys[0] if name is None else keys[name]).key,  # a provider's only key needs no name
                 ALGORITHMS,
                 issuer=self._provider.issuer,
                 audience=audience,
                 leeway=self.settings.get_int("api_auth", "jwt_leeway"),
                 options={"verify_aud": audience is not None, "require": ["exp", "sub"]},
             )
-        except (jwt.PyJWTError, KeyError) as error:
+        except (jwt.PyJWTError, KeyError, TypeError) as error:
             raise Unauthenticated(f"The identity provider's token cannot be verified: {error}") from None
 
     def _grant(self, client: Credentials, **form: str) -> Grant:
@@ -142,7 +156,7 @@ class KeycloakAuthManager(AuthManager):
     def _call(self, kind: type[T], method: str, url: str, **request: Any) -> T:
         try:
             answer = self._http.request(method, url, **request)
-            if method == "POST" and answer.is_client_error:
+            if method == "POST" and answer.is_client_error and answer.status_code != HTTPStatus.TOO_MANY_REQUESTS:
                 raise Unauthenticated(f"The identity provider refused the login: {answer.text[:200]}")
             return msgspec.json.decode(answer.raise_for_status().content, type=kind)
         except (httpx.HTTPError, msgspec.DecodeError) as error:

@@ -8,6 +8,7 @@ RabbitMQ's consumer timeout.
 import contextlib
 import json
 import logging
+import re
 import ssl
 import threading
 import time
@@ -44,9 +45,11 @@ class Broker:
 
     def __init__(self, settings: Settings, team: str) -> None:
         self.team, self.url = team, settings.get("celery", "broker_url", team)
+        name = f"[{team}=celery] broker_url" if team else "[celery] broker_url"
         if (scheme := self.url.partition("://")[0]) not in SCHEMES:
-            name = f"[{team}=celery] broker_url" if team else "[celery] broker_url"
             raise Invalid(f"{name} must be the URL of Redis or RabbitMQ, which starts with {', '.join(SCHEMES)}")
+        if re.search(r"[?&]heartbeat=0*[1-9]", self.url):  # none would be sent, so RabbitMQ would hang up
+            raise Invalid(f"{name} must not ask for a heartbeat: Airlane uses TCP's keepalive")
         custom = settings.get("celery", "celery_config_options", team)
         if settings.get_json("celery", "extra_celery_config", team) or (custom and not custom.startswith("airflow.")):
             raise Invalid(

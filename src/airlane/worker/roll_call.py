@@ -82,7 +82,8 @@ def _tie(connection: Any, name: str) -> tuple[object, int]:
 
 def _is_tied(connection: Any, name: str) -> bool:
     if connection.transport.driver_type == "redis":
-        return bool(connection.default_channel.client.pubsub_numsub(name)[0][1])
+        channel = connection.default_channel  # Kombu adds its prefix when it subscribes, but not when it counts
+        return bool(channel.client.pubsub_numsub(channel.global_keyprefix + name)[0][1])
     with connection.channel() as channel, contextlib.suppress(*connection.channel_errors):  # there is no such queue
         return bool(channel.queue_declare(name, passive=True).consumer_count)
     return False

@@ -30,7 +30,8 @@ class Cluster:
 
     def __init__(self, settings: Settings, team: str) -> None:
         self.namespace = settings.get(SECTION, "namespace", team) or "default"
-        self._api = client.ApiClient(_configuration(settings, team))
+        self._connect = lambda: client.ApiClient(_configuration(settings, team))
+        self._api = self._connect()
         self._stream: urllib3.BaseHTTPResponse | None = None
 
     def call(self, method: str, path: str, body: Manifest | None = None, unless: str = "", **query: object) -> Manifest:
@@ -72,6 +73,10 @@ class Cluster:
             auth_settings=["BearerToken"],
         )
         response: urllib3.BaseHTTPResponse = self._api.call_api(*request, _request_timeout=(TIMEOUT, timeout)).response
+        if response.status == HTTPStatus.UNAUTHORIZED:
+            # The client renews only what states its expiry, and not a kubeconfig's token file or certificate.
+            with contextlib.suppress(Invalid):  # it may be half written
+                self._api = self._connect()
         return response
 
 

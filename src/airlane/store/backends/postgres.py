@@ -7,6 +7,7 @@ than a transaction, and bells are polled, because LISTEN would succeed and then 
 import contextlib
 from collections.abc import Collection, Iterator, Sequence
 from functools import cache
+from typing import Any, Self
 from zlib import crc32
 
 import psycopg
@@ -21,6 +22,7 @@ from airlane.store.backends.base import Backend, Bell, Topic, Values
 from airlane.store.backends.server import PATIENCE, pooled_engine
 
 SCHEMA_LOCK = 0x4149524C  # any number of our own
+MAX_PARAMETERS = 65_535  # of a statement, in the protocol
 IDLE_LIMIT = f"idle_in_transaction_session_timeout = '{PATIENCE}s'"
 CONNECTING = {
     "connect_timeout": 10,
@@ -41,6 +43,7 @@ class Postgres(Backend):
             settings,
             psycopg.Connection.fileno,
             connect_args={key: value for key, value in CONNECTING.items() if key not in url.query},
+            isolation_level="READ COMMITTED",  # whatever the server's default: what is read after a lock must be fresh
             use_native_hstore=False,
         )
         event.listen(self.engine, "connect", _set_up, insert=True)
@@ -95,17 +98,27 @@ class Postgres(Backend):
 
 
 def _set_up(connection: psycopg.Connection, entry: ConnectionPoolEntry) -> None:
-    """A pooler greets its clients with a process id of its own making. It does keep their time zones."""
+    """A pooler greets its clients with a process id of its own making. It does keep their time zones and styles."""
     if (encoding := connection.info.parameter_status("server_encoding")) not in ("UTF8", None):
         connection.close()
         raise Invalid(f"The database's encoding is {encoding}: make one with `createdb -E UTF8 -T template0`")
-    answer = connection.execute("SELECT pg_backend_pid(), set_config('timezone', 'UTC', false)").fetchall()
+    moments = "set_config('timezone', 'UTC', false), set_config('datestyle', 'ISO', false)"  # psycopg reads no other
+    answer = connection.execute(f"SELECT pg_backend_pid(), {moments}").fetchall()
+    connection.cursor_factory = _Cursor
     entry.info["is_shared"] = answer[0][0] != connection.info.backend_pid
     if entry.info["is_shared"]:
         connection.prepare_threshold = None
     else:
         connection.execute(f"SET {IDLE_LIMIT}")
     connection.commit()
+
+
+class _Cursor(psycopg.Cursor):
+    def execute(self, query: Any, params: Any = None, **options: Any) -> Self:
+        """A list too long for the server to bind, such as the tasks of a huge DAG, is quoted here."""
+        if params and len(params) > MAX_PARAMETERS:
+            query, params = psycopg.ClientCursor(self.connection).mogrify(query, params), None
+        return super().execute(query, params, **options)
 
 
 def _key(name: str) -> int:

@@ -5,13 +5,14 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from sqlalchemy import URL, Engine, create_engine, event, exc
+from sqlalchemy import URL, Engine, ExceptionContext, create_engine, event, exc
 from sqlalchemy.pool import ConnectionPoolEntry
 
 from airlane.config import Settings
 
 PATIENCE = 30  # seconds that a frozen client keeps its locks, and that a vanished server keeps a client waiting
 TRUSTED_SECONDS = 1.0  # for which a connection that has just worked needs no ping
+READ_ONLY_STATE, READ_ONLY_MYSQL = "25006", 1290
 
 
 def pooled_engine(url: URL, settings: Settings, fileno: Callable[[Any], int], **options: Any) -> Engine:
@@ -37,6 +38,13 @@ def pooled_engine(url: URL, settings: Settings, fileno: Callable[[Any], int], **
                 engine.dialect.do_ping(connection)
             except engine.dialect.loaded_dbapi.Error as error:
                 raise exc.DisconnectionError from error
+
+    @event.listens_for(engine, "handle_error")
+    def leave_a_replica(context: ExceptionContext) -> None:
+        """After a failover the old primary may stay up, and only new connections reach its successor."""
+        error = context.original_exception
+        if getattr(error, "sqlstate", None) == READ_ONLY_STATE or error.args[:1] == (READ_ONLY_MYSQL,):
+            context.is_disconnect = True
 
     return engine
 

@@ -26,6 +26,11 @@ class Sqlite(Backend):
     def __init__(self, url: URL) -> None:
         if not url.database or url.database == ":memory:":
             raise Invalid("[database] sql_alchemy_conn must name a file: the components share the database")
+        if sqlite3.sqlite_version_info < (3, 35):  # for RETURNING
+            raise Invalid(
+                f"Airlane needs SQLite 3.35 or newer, and this Python has {sqlite3.sqlite_version}: "
+                "install it with `uv tool install --managed-python`, or use PostgreSQL"
+            )
         self._path = Path(url.database).absolute()
         self._folder = self._path.with_name(f"{self._path.name}-signals")
         self.engine = create_engine("sqlite://", creator=self._connect, poolclass=QueuePool, max_overflow=-1)
