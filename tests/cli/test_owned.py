@@ -1,3 +1,4 @@
+import errno
 import json
 import stat
 from pathlib import Path
@@ -205,6 +206,26 @@ def test_fernet_key_can_be_replaced(cli, tmp_path):
     cli("rotate-fernet-key")
     file.write_text(new)
     assert cli("variables", "get", "key") == "value\n"
+
+
+def test_a_key_from_openssl_is_taken(cli, monkeypatch):
+    monkeypatch.setenv("AIRFLOW__CORE__FERNET_KEY", "+/" * 21 + "A=")
+    cli("variables", "set", "key", "value")
+    monkeypatch.setenv("AIRFLOW__CORE__FERNET_KEY", "-_" * 21 + "A=")
+    assert cli("variables", "get", "key") == "value\n"
+
+
+def test_an_export_that_does_not_fit_keeps_the_earlier_one(cli, monkeypatch):
+    def no_room(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    (file := Path("variables.json")).write_text("earlier " * 100)
+    with monkeypatch.context() as full:
+        full.setattr("os.posix_fallocate", no_room)
+        assert f"{file} cannot be written: No space left" in cli.refusal("variables", "export", file)
+    assert file.read_text() == "earlier " * 100
+    cli("variables", "export", file)
+    assert json.loads(file.read_text()) == {}
 
 
 def test_database_checks(cli):

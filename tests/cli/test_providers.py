@@ -1,8 +1,14 @@
 """What was added for all code comes back when Airlane's environment has lost it."""
 
+import contextlib
 import subprocess
 
 import pytest
+
+from airlane.config import Settings
+from airlane.model.scope import GLOBAL, SYSTEM
+from airlane.store import parse_requests, parsing
+from airlane.store.database import Store
 
 
 @pytest.fixture
@@ -34,3 +40,14 @@ def test_lost_providers_are_installed_again_and_a_failure_stops_nothing(cli, pac
     assert "has lost some" in cli.run("pools", "list").err
     assert {it.name for it in packages.iterdir()} == {it.name for it in before.iterdir()}
     assert cli.run("pools", "list").err == ""
+
+
+def test_broken_files_are_parsed_again_at_once(cli, packages):
+    with contextlib.closing(Store(Settings.load())) as store:
+        (store.settings.home / "run").mkdir(exist_ok=True)
+        place = ("dags-folder", "ledger.py")
+        with store.writing(SYSTEM) as tx:
+            parsing.set_errors(tx, [place], {place: parsing.Failure(GLOBAL, "No module named ...")})
+        cli("providers", "add", "sqlite")
+        with store.writing(SYSTEM) as tx:
+            assert parse_requests.take(tx, ["dags-folder"]) == [place]

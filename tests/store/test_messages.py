@@ -81,6 +81,15 @@ def test_read_only_folder(tmp_path, exists):
             os.seteuid(me)
 
 
+def test_read_only_file(settings):
+    migrate(store := Store(settings))
+    with store.backend.reading() as connection:
+        connection.exec_driver_sql("PRAGMA query_only = 1")  # it fails as such a file does
+    with pytest.raises(Unavailable, match="Check the permissions"), store.writing(SYSTEM):
+        pass
+    store.close()
+
+
 def test_full_disk_loses_nothing(settings):
     migrate(store := Store(settings))
     with store.backend.reading() as connection:

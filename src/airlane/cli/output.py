@@ -90,8 +90,15 @@ def write_private(file: Path, text: str) -> None:
     if str(file) == "-":
         print(text, end="")
         return
-    with open(file, "w", encoding="utf-8", opener=lambda path, mode: os.open(path, mode, 0o600)) as stream:
-        stream.write(text)
+    content = text.encode()
+    try:
+        with open(file, "wb", opener=lambda path, flags: os.open(path, flags & ~os.O_TRUNC, 0o600)) as stream:
+            if file.is_file():  # the room comes first, so that a full disk spoils no earlier export
+                os.posix_fallocate(stream.fileno(), 0, len(content) or 1)
+                stream.truncate(len(content))
+            stream.write(content)
+    except OSError as error:
+        raise Invalid(f"{file} cannot be written: {error.strerror}") from None
 
 
 def _as_text(value: Any) -> Any:

@@ -1,7 +1,6 @@
 """The life that the scheduler, the DAG processor and the triggerer share: a job row, heartbeats, a bell, signals."""
 
 import asyncio
-import contextlib
 import getpass
 import logging
 import signal
@@ -88,9 +87,13 @@ class Component:
     async def __aexit__(self, failure: type[BaseException] | None, *_: object) -> None:
         self._timer.cancel()
         self._hang_up()
-        with contextlib.suppress(Unavailable), self.store.writing(SYSTEM) as tx:
-            jobs.end(tx, [self.job.id], "failed" if failure else "success")
-        self._presence.close()
+        try:
+            with self.store.writing(SYSTEM) as tx:
+                jobs.end(tx, [self.job.id], "failed" if failure else "success")
+        except Unavailable:
+            self._presence.release()
+        else:
+            self._presence.close()
 
     @property
     def listening(self) -> float:

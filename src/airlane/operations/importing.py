@@ -8,7 +8,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import timedelta
 
-from cryptography.fernet import Fernet, MultiFernet
+from cryptography.fernet import MultiFernet
 from msgspec.structs import asdict
 
 from airlane.config.bundles import bundles
@@ -21,7 +21,7 @@ from airlane.operations.editing import lock_dag
 from airlane.operations.teams import create as create_team
 from airlane.operations.teams import require as require_team
 from airlane.store import assets, dags, events, inbox, parsing, runs, shards, teams
-from airlane.store.database import Store
+from airlane.store.database import Store, cipher_of
 from airlane.store.importing import asset_events, backfills, deployment, marks, tries
 from airlane.store.importing import runs as old_runs
 from airlane.store.importing.deployment import OldDag
@@ -246,7 +246,7 @@ class Import:
 
 def _cipher(keys: Sequence[str]) -> MultiFernet:
     try:
-        return MultiFernet([Fernet(key) for key in keys])
+        return cipher_of(keys)
     except ValueError:
         raise Invalid(
             "That is not a Fernet key: it should be 44 characters, as in Airflow's [core] fernet_key"

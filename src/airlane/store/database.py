@@ -1,7 +1,7 @@
 """The way into the database: `with store.writing(scope) as tx`."""
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import Self
 
@@ -18,7 +18,10 @@ REVISION = "0001"  # the latest migration
 VERSION_TABLE = "airlane_version"
 LIMIT_EXCEEDED = "54"  # a class of SQLSTATE that drivers report like an outage, though no retry can succeed
 NO_PRIVILEGE = "42501"
-DISK_FAULTS = ("SQLITE_FULL", "SQLITE_IOERR")  # a full disk gives either
+ADVICE = {
+    ("SQLITE_FULL", "SQLITE_IOERR"): ". Check the free space on its disk",  # a full disk gives either
+    ("SQLITE_READONLY",): ". Check the permissions of the file that [database] sql_alchemy_conn names, and its folder",
+}
 
 
 class Store:
@@ -58,7 +61,7 @@ class Store:
     @cached_property
     def cipher(self) -> MultiFernet:
         try:
-            return MultiFernet([Fernet(key) for key in self.settings.fernet_keys()])
+            return cipher_of(self.settings.fernet_keys())
         except ValueError:
             raise Invalid(
                 f"{self.settings.fernet_source()} must hold keys of 32 bytes in base64: "
@@ -95,6 +98,11 @@ class Store:
 
     def close(self) -> None:
         self.backend.engine.dispose()
+
+
+def cipher_of(keys: Iterable[str]) -> MultiFernet:
+    """In either alphabet of base64: `openssl` writes the one that only older releases of cryptography took."""
+    return MultiFernet([Fernet(key.replace("+", "-").replace("/", "_")) for key in keys])
 
 
 def _backend(settings: Settings) -> Backend:
@@ -146,8 +154,8 @@ def _translated() -> Iterator[None]:
         if state.startswith(LIMIT_EXCEEDED):
             raise Invalid(f"The database cannot store that value: {reason(error)}") from error
         if isinstance(error, exc.OperationalError) or error.connection_invalidated:
-            is_disk = getattr(error.orig, "sqlite_errorname", "").startswith(DISK_FAULTS)
-            advice = ". Check the free space on its disk" if is_disk else ""
+            fault = getattr(error.orig, "sqlite_errorname", "")
+            advice = "".join(text for faults, text in ADVICE.items() if fault.startswith(faults))
             raise Unavailable(f"The database is not available: {reason(error)}{advice}") from error
         raise
 

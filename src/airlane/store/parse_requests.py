@@ -3,6 +3,7 @@
 from collections.abc import Collection
 
 from airlane.store.schema.dags import dag_priority_parsing_request as requests
+from airlane.store.schema.dags import import_error
 from airlane.store.transaction import Transaction
 
 
@@ -12,6 +13,12 @@ def add(tx: Transaction, bundle: str, path: str | None = None) -> None:
     tx.execute(tx.delete(requests).filter_by(**row))
     tx.insert(requests, [row])
     tx.ring("processor")
+
+
+def add_broken(tx: Transaction) -> None:
+    """Every file with an import error."""
+    for bundle, path in tx.execute(tx.select(import_error, *import_error.c["bundle_name", "filename"])).all():
+        add(tx, bundle, path)
 
 
 def exist(tx: Transaction, bundles: Collection[str]) -> bool:

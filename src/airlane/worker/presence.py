@@ -18,6 +18,10 @@ class Presence:
 
     def close(self) -> None:
         self._path.unlink(missing_ok=True)
+        self.release()
+
+    def release(self) -> None:
+        """As a crash would: the file stays, to tell a successor what the database could not be told."""
         self._file.close()
 
 
