@@ -43,7 +43,7 @@ class Processor:
     def __init__(self, store: Store, supervisor: Supervisor, served: Sequence[Bundle]) -> None:
         self._store = store
         self._parser = Parser(store.settings, supervisor)
-        self._writer = Writer(store, self._on_recorded)
+        self._writer = Writer(store, self._on_recorded, self._parser.has_far_to_go)
         self._contested: dict[parsing.Place, set[str]] = {}
         self._rung = asyncio.Event()
         with store.reading(SYSTEM) as tx:

@@ -18,6 +18,7 @@ from airlane.worker.sandbox import Sandbox
 from airlane.worker.supervisor import Supervisor
 
 RUSH = 20  # files waiting
+FAR = 100  # files that wait for their first parse
 SKIPS_PER_TURN = 100  # files that prove to need no sandbox, before the event loop gets a turn
 
 
@@ -41,6 +42,7 @@ class Parser:
         self._timeout = partial(settings.get_float, "dag_processor", "dag_file_processor_timeout")
         self._supervisor = supervisor
         self._running: dict[Source, _Running] = {}
+        self._unparsed: set[Source] = set()
         self._loop = asyncio.get_running_loop()
         self._next_turn: asyncio.Handle | None = None
         self._busy_since = 0.0
@@ -54,12 +56,17 @@ class Parser:
             self.idle.clear()
         if (running := self._running.get(source)) is None:
             self._slots.add(source.team, source, urgency)
+            if not source.parsed_at:
+                self._unparsed.add(source)
         elif running.again is not Urgency.SAVED:
             running.again = urgency
         self._turn_after(0)
 
     def waiting(self, team: str) -> int:
         return self._slots.waiting(team)
+
+    def has_far_to_go(self) -> bool:
+        return len(self._unparsed) > FAR
 
     def close(self) -> None:
         self._is_closed = True
@@ -93,6 +100,7 @@ class Parser:
             metrics.gauge("dag_processing.total_parse_time", now - self._busy_since, GLOBAL)
 
     def _start(self, source: Source) -> bool:
+        self._unparsed.discard(source)
         if source.timer:
             source.timer.cancel()
         if source.is_gone:

@@ -19,12 +19,15 @@ log = logging.getLogger(__name__)
 
 MAX_FILES = 200  # in a transaction, which on SQLite keeps the scheduler waiting
 GATHER = 0.1  # after a batch, so that a busy spell takes few transactions
+MOST_GATHERS = 5  # in a row, while many more files are to come
 RETRY = 1.0
 
 
 class Writer:
-    def __init__(self, store: Store, on_recorded: Callable[[Recorded], None]) -> None:
-        self._store, self._on_recorded = store, on_recorded
+    def __init__(
+        self, store: Store, on_recorded: Callable[[Recorded], None], is_more_coming: Callable[[], bool] = bool
+    ) -> None:
+        self._store, self._on_recorded, self._is_more_coming = store, on_recorded, is_more_coming
         self._executors = executor_names(store.settings)
         self._pending: dict[Place, Reading] = {}  # a later reading of a file replaces the one that waits
         self._has_work = asyncio.Event()
@@ -55,7 +58,9 @@ class Writer:
             if not self._pending:
                 self._has_work.clear()
                 self.idle.set()
-            if len(self._pending) < MAX_FILES:
+            for waited in range(MOST_GATHERS):
+                if len(self._pending) >= MAX_FILES or (waited and not self._is_more_coming()):
+                    break
                 await asyncio.sleep(GATHER)
 
     def _next_batch(self) -> list[Reading]:

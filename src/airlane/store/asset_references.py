@@ -16,7 +16,8 @@ Reference = tuple[str, str | None, AssetLike]  # its role, its task, and what it
 
 def replace(tx: Transaction, graphs: Sequence[tuple[str, DagGraph]], known: Collection[str]) -> None:
     """Each graph comes with its team. Those whose ids are `known` may have had references before."""
-    had = set(tx.execute(select(asset_reference.c.dag_id).where(asset_reference.c.dag_id.in_(known))).scalars())
+    referring = select(asset_reference.c.dag_id).where(asset_reference.c.dag_id.in_(known))
+    had = set(tx.execute(referring).scalars() if known else ())
     for team, graph in graphs:
         references = list(_references(graph))
         if references or graph.dag_id in had:

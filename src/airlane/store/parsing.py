@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
-from sqlalchemy import bindparam, func, select, tuple_
+from sqlalchemy import bindparam, func, select
 
 from airlane.model.bundles import UNVERSIONED
 from airlane.model.graph import DagGraph, Schedule
@@ -21,7 +21,7 @@ from airlane.store.schema.dags import (
     serialized_dag,
     task_name,
 )
-from airlane.store.transaction import Transaction, Values
+from airlane.store.transaction import Statement, Transaction, Values, among, by_scope
 
 Place = tuple[str, str]  # a bundle's name, and a path in it
 
@@ -70,15 +70,23 @@ class Failure(NamedTuple):
     text: str
 
 
-def stored(tx: Transaction, places: Collection[Place], dag_ids: Collection[str]) -> list[Stored]:
-    """At least the DAGs from these files or with these ids, locked against other processors."""
+@by_scope
+def _stored(tx: Transaction) -> Statement:
     query = tx.select(dag, *(dag.c[name] for name in Stored._fields[:-2]))
     query = query.add_columns(dag_version.c.version_number, serialized_dag.c.dag_hash)
     query = query.join(dag_version, dag_version.c.id == dag.c.version_id).join(serialized_dag)
-    # Not as pairs, which PostgreSQL would compare with every row one by one.
-    bundles, paths = {bundle for bundle, _ in places}, {path for _, path in places}
-    wanted = (dag.c.bundle_name.in_(bundles) & dag.c.relative_fileloc.in_(paths)) | dag.c.dag_id.in_(dag_ids)
-    return tx.all(query.where(wanted).order_by(dag.c.dag_id).with_for_update(of=dag, key_share=True), Stored)
+    wanted = (among(dag.c.bundle_name, "bundles") & among(dag.c.relative_fileloc, "paths")) | among(dag.c.dag_id, "ids")
+    return query.where(wanted).order_by(dag.c.dag_id).with_for_update(of=dag, key_share=True)
+
+
+def stored(tx: Transaction, places: Collection[Place], dag_ids: Collection[str]) -> list[Stored]:
+    """At least the DAGs from these files or with these ids, locked against other processors."""
+    return tx.all(_stored(tx), Stored, {**_apart(places), "ids": list(dag_ids)})
+
+
+def _apart(places: Collection[Place]) -> Values:
+    """Not as pairs, which PostgreSQL would compare with every row one by one."""
+    return {"bundles": list({bundle for bundle, _ in places}), "paths": [path for _, path in places]}
 
 
 def save(tx: Transaction, definitions: Sequence[Definition]) -> None:
@@ -204,12 +212,17 @@ def mark_broken(tx: Transaction, dag_ids: Collection[str]) -> None:
         tx.execute(tx.update(dag).where(_BY_ID).values(has_import_errors=True), [{"key": key} for key in dag_ids])
 
 
+@by_scope
+def _errors(tx: Transaction) -> Statement:
+    row = import_error.c
+    query = tx.select(import_error, row.id, row.bundle_name, row.filename)
+    return query.where(among(row.bundle_name, "bundles"), among(row.filename, "paths"))
+
+
 def set_errors(tx: Transaction, places: Collection[Place], failures: Mapping[Place, Failure]) -> None:
     """These are now the errors of those files. A file that fails again keeps its error's id."""
-    place = tuple_(import_error.c.bundle_name, import_error.c.filename)
-    rows = tx.execute(tx.select(import_error, import_error.c.id, *place.clauses).where(place.in_(places))).all()
-    ids = {(row.bundle_name, row.filename): row.id for row in rows}
-    if mended := [row.id for row in rows if (row.bundle_name, row.filename) not in failures]:
+    ids = {(row.bundle_name, row.filename): row.id for row in tx.execute(_errors(tx), _apart(places))}
+    if mended := [ids[place] for place in places if place in ids and place not in failures]:
         tx.execute(tx.delete(import_error).where(import_error.c.id.in_(mended)))
     for (bundle, path), failure in failures.items():
         row = {"team": failure.team, "stacktrace": failure.text, "timestamp": utcnow()}
