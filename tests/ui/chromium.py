@@ -42,3 +42,15 @@ def log_in(page, user, password=PASSWORD):
     page.get_by_label("Username").fill(user)
     page.get_by_label("Password").fill(password)
     page.get_by_role("button", name="Log in").click()
+
+
+def click(within, name):
+    within.get_by_role("button", name=name, exact=True).click()
+
+
+def submit(within, name):
+    follow(within.get_by_role("button", name=name, exact=True))
+
+
+def open_link(within, name):
+    follow(within.get_by_role("link", name=name))

@@ -12,7 +12,7 @@ from playwright.sync_api import expect
 
 from tests.site import PRELUDE, Site
 from tests.ui import chromium
-from tests.ui.chromium import follow, log_in
+from tests.ui.chromium import click, follow, log_in, open_link, submit
 
 pytestmark = chromium.needed
 
@@ -121,21 +121,13 @@ def visit(site, browser):
     assert not problems
 
 
-def click(within, name):
-    within.get_by_role("button", name=name, exact=True).click()
-
-
-def submit(within, name):
-    follow(within.get_by_role("button", name=name, exact=True))
-
-
-def open_link(within, name):
-    follow(within.get_by_role("link", name=name))
-
-
 def dialog(page, name):
     click(page.get_by_role("main"), name)
     return page.get_by_role("dialog")
+
+
+def other_than(team):
+    return next(it for it in TEAMS.values() if it != team)
 
 
 def state(page):
@@ -269,6 +261,7 @@ def test_create_an_event_parse_again_and_list_extensions(visit, user):
     expect(page.locator("tbody tr")).to_contain_text([re.compile(f"Started {team}_eats.*kilos", re.DOTALL)])
 
     page.goto("/import_errors")
+    expect(page.locator(".card .team")).to_have_text([team])
     expect(page.locator(".card h2")).to_contain_text([f"broken_{team}.py, line {len(PRELUDE.splitlines()) + 1}"])
     click(page, "Parse again")
     expect(page.get_by_role("alert")).to_have_text("The file will be parsed shortly.")
@@ -324,56 +317,60 @@ def test_graph_groups_and_log_search(visit):
     page.goto("/dags/banana/runs/first/tasks/work")
     page.get_by_label("Search this log").fill("BEGINS")
     expect(page.locator("#log code")).to_have_text(["<b>banana</b> begins"])
+    page.get_by_label("Level").select_option("error")
+    expect(page.get_by_text("No line matches")).to_be_visible()
 
 
-def test_a_secret_stays_hidden_and_survives_an_edit(site, visit):
-    page = visit("ann", "/connections")
-    open_link(page, "New connection")
-    for label, value in {"Name": "db", "Type": "postgres", "Port": "5432", "Password": "hunter2"}.items():
+@pytest.mark.parametrize("user", TEAMS)
+def test_a_secret_stays_hidden_and_survives_an_edit(site, visit, user):
+    page, team = visit(user, "/connections?edit="), TEAMS[user]
+    expect(page.get_by_role("dialog").get_by_label("Team").locator("option")).to_contain_text(["Global", team])
+    assert other_than(team) not in page.content()
+    for label, value in {"Name": user, "Type": "postgres", "Port": "5432", "Password": "hunter2"}.items():
         page.get_by_role("dialog").get_by_label(label, exact=True).fill(value)
     submit(page, "Save")
-    open_link(page, "Edit db")
+    open_link(page, f"Edit {user}")
     page.get_by_label("Host").fill("warehouse")
     assert "hunter2" not in page.content()
     submit(page, "Save")
-    expect(page.get_by_role("table")).to_contain_text(re.compile(r"apple\s*postgres\s*warehouse:5432"))
+    expect(page.get_by_role("table")).to_contain_text(re.compile(rf"{team}\s*postgres\s*warehouse:5432"))
     assert "hunter2" in site.cli("connections", "export", "-", "--file-format", "json").stdout
-    open_link(page, "Edit db")
+    open_link(page, f"Edit {user}")
     click(page, "Delete this connection…")
     submit(page, "Delete")
     expect(page.get_by_text("No connections")).to_be_visible()
 
-    page.goto("/connections?edit=")
-    page.get_by_label("Name", exact=True).fill("files")
+    open_link(page, "New connection")
+    page.get_by_label("Name", exact=True).fill(name := f"{team}_files")
     page.get_by_label("Extra").fill(f'{{"big": {2**60 + 1}}}')
+    page.get_by_label("Host").fill("typed for another type")
     page.get_by_label("Type").fill("fs")
     page.get_by_label("Path").fill("/")
     expect(page.get_by_label("Host")).to_be_hidden()
     submit(page, "Save")
-    assert json.loads(site.get("/connections/files")["extra"]) == {"path": "/", "big": 2**60 + 1}
-    click(page, "Test files")
+    stored = site.get(f"/connections/{name}")
+    assert (json.loads(stored["extra"]), stored["host"]) == ({"path": "/", "big": 2**60 + 1}, None)
+    click(page, f"Test {name}")
     expect(page.locator("#toast:not(.bad)")).to_be_visible()
 
 
-def test_variables_and_pools(site, visit):
-    page = visit("ann", "/variables")
-    for noun, label in (("variable", "Value"), ("pool", "Slots")):
+@pytest.mark.parametrize("user", TEAMS)
+def test_variables_and_pools(site, visit, user):
+    page, name = visit(user, "/pools"), f"{(team := TEAMS[user])}_made"
+    for noun, label in (("pool", "Slots"), ("variable", "Value")):
         page.goto(f"/{noun}s?edit=")
-        page.get_by_label("Name", exact=True).fill("made")
+        page.get_by_label("Name", exact=True).fill(name)
         page.get_by_role("dialog").get_by_label(label).first.fill("3")
         submit(page, "Save")
-        open_link(page, "Edit made")
+        if noun == "variable":  # a value that a textarea would change
+            site.api().patch(f"/variables/{name}", json={"key": name, "value": "\n<a>\r\nb"}).raise_for_status()
+        open_link(page, f"Edit {name}")
         page.get_by_label("Description").fill("edited")
         submit(page, "Save")
-        expect(page.get_by_role("row", name="made")).to_contain_text("edited")
-        assert site.get(f"/{noun}s/made")["team_name"] == "apple"
-
-    site.api().patch("/variables/made", json={"key": "made", "value": "\n<a>\r\nb"}).raise_for_status()
-    page.goto("/variables?edit=made")
-    page.get_by_label("Description").fill("again")
-    submit(page, "Save")
-    expect(page.get_by_role("row", name="made")).to_contain_text("again")
-    assert site.get("/variables/made")["value"] == "\n<a>\r\nb"
+        expect(page.get_by_role("row", name=name)).to_contain_text("edited")
+        assert site.get(f"/{noun}s/{name}")["team_name"] == team
+        assert other_than(team) not in page.content()
+    assert (site.get(f"/pools/{name}")["slots"], site.get(f"/variables/{name}")["value"]) == (3, "\n<a>\r\nb")
 
 
 def test_search_switcher_preferences_and_logging_out(site, visit):
@@ -381,9 +378,11 @@ def test_search_switcher_preferences_and_logging_out(site, visit):
     with page.expect_event("load"):
         page.get_by_label("Team").select_option("banana")
     expect(page.get_by_role("table")).not_to_contain_text("apple")
-    page.get_by_label("Filter by id").fill("daily")
-    expect(page.locator("tbody .name")).to_have_text(["banana_daily"])
-    expect(page).to_have_url("/dags?q=daily")
+    page.goto("/dags?sort=dag_display_name")
+    follow(page.get_by_role("link", name="DAG", exact=True))
+    page.get_by_label("Filter by id").fill("a_%s")
+    expect(page.locator("tbody .name")).to_have_text(["banana_slow", "banana_eats", "banana_ask"])
+    expect(page).to_have_url("/dags?q=a_%25s&sort=-dag_display_name")
     page.get_by_role("heading").click()
     page.keyboard.press("/")
     page.keyboard.type("apple_a")
@@ -403,7 +402,7 @@ def test_search_switcher_preferences_and_logging_out(site, visit):
 
 @pytest.mark.parametrize(("user", "theme"), [("ann", "light"), ("bob", "dark")])
 def test_pages_are_accessible_fit_a_phone_and_keep_to_their_team(visit, user, theme):
-    team, (other,) = TEAMS[user], set(TEAMS.values()) - {TEAMS[user]}
+    team = TEAMS[user]
     dag, run = f"/dags/{team}", f"/dags/{team}/runs/first"
     page, axe = visit(user, "/", color_scheme=theme), Axe()
     page.add_init_script("window.EventSource = class extends EventTarget { close() {} }")  # keep still for axe
@@ -415,7 +414,7 @@ def test_pages_are_accessible_fit_a_phone_and_keep_to_their_team(visit, user, th
     for address in addresses:
         page.set_viewport_size({"width": 1280, "height": 720})
         page.goto(address)
-        assert other not in page.content(), address
+        assert other_than(team) not in page.content(), address
         found = axe.run(page, options={"resultTypes": ["violations"]}).response["violations"]
         serious = [(it["id"], it["nodes"][0]) for it in found if it["impact"] in ("serious", "critical")]
         assert not serious, address

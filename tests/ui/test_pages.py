@@ -11,7 +11,7 @@ import pytest
 
 from airlane.logs import paths, reader, writer
 from airlane.model.graph import GroupNode
-from airlane.model.providers import ConnectionField, ConnectionType
+from airlane.model.providers import ConnectionField, ConnectionType, FormChanges
 from airlane.operations import providers
 from airlane.ui import log_window
 from airlane.ui.app import pages
@@ -96,6 +96,8 @@ def test_roles_the_switcher_and_bad_addresses(server):
     for address, status in {
         "/dags?offset=-1": 400,
         "/dags?q=%00": 400,
+        "/dags?sort=odd": 400,
+        "/dags/apple/runs/one/tasks/work?level=odd": 400,
         "/dag_runs?state=odd": 400,
         "/dags/apple/calendar?month=0001-01-01": 400,
         "/dags/apple/code?against=9": 404,
@@ -108,6 +110,28 @@ def test_roles_the_switcher_and_bad_addresses(server):
         assert (answer.status_code, "<h1>" in answer.text) == (status, True), address
     anyone = httpx.get(f"{server.url}/dags/apple?open=group", follow_redirects=True, trust_env=False)
     assert (anyone.url.path, anyone.url.params["next"]) == ("/login", f"{server.url}/dags/apple?open=group")
+
+
+@on_sqlite
+def test_every_column_that_offers_to_sort_does(server):
+    ann, seen = browser(server, "ann"), set()
+    for address in addresses("apple"):
+        for link in set(re.findall(r'<th[^>]*>\s*<a href="([^"]+)"', ann.get(address).text)) - seen:
+            seen.add(link)
+            assert ann.get(link).raise_for_status().text.count("aria-sort") == 1, link
+    assert {"/dags?sort=-last_run_after", "/pools?sort=name", "/dags/apple/runs/one?sort=-duration"} <= seen
+
+
+def test_what_has_no_value_is_sorted_last_either_way(server):
+    world, ann = World(server.store), browser(server, "ann")
+    world.add_dag("timed", *map(node, "abc"), team="team_apple")
+    world.add_run("timed", "one", "failed", {"a": "success", "b": "upstream_failed", "c": "failed"})
+    for task_id, seconds in {"a": 1, "b": None, "c": 2}.items():
+        world.update("task_instance", {"dag_id": "timed", "task_id": task_id}, duration=seconds)
+    for address in ("/task_instances?dag=time&", "/dags/timed/runs/one?"):
+        for sort, expected in {"duration": "acb", "-duration": "cab"}.items():
+            rows = ann.get(f"{address}sort={sort}").text.partition("<tbody>")[2]
+            assert "".join(re.findall(r'/tasks/(\w+)"', rows)) == expected
 
 
 @on_sqlite
@@ -186,7 +210,8 @@ def test_a_providers_fields_hide_its_secrets(server, monkeypatch):
         "retries": ConnectionField("<x-odd>", schema={"type": "integer", "default": 3}),
         "tls": ConnectionField("TLS", schema={"type": ["boolean", "null"]}),
     }
-    monkeypatch.setattr(providers, "connection_types", lambda *_: [ConnectionType(conn_type="vault", extras=extras)])
+    vault = ConnectionType(conn_type="vault", extras=extras, form=FormChanges(relabeling={"extra": "Policy"}))
+    monkeypatch.setattr(providers, "connection_types", lambda *_: [vault])
     extra = json.dumps({"keytab": "hunter2", "tls": False, "other": 1})
     body = {"connection_id": "v", "conn_type": "vault", "extra": extra, "team_name": "team_apple"}
     (ann := browser(server, "ann")).post("/api/v2/connections", json=body).raise_for_status()
@@ -195,7 +220,7 @@ def test_a_providers_fields_hide_its_secrets(server, monkeypatch):
     assert re.search(r'name="extra/keytab".*>\n\*\*\*<', html) and re.search(
         r'name="extra/retries".*placeholder="3"', html
     )
-    assert '"false" selected' in html and "&#34;other&#34;: 1" in html
+    assert '"false" selected' in html and "&#34;other&#34;: 1" in html and "<span>Policy</span>" in html
 
 
 @on_sqlite
@@ -223,6 +248,10 @@ def test_stretches_of_a_log_join_up(tmp_path):
     joined = [line.text for line in log_window.stretch(read, end.earlier).lines + end.lines]
     assert joined == lines[-len(joined) :] and len(joined) < len(lines)
     assert [line.text for line in log_window.search(read, "LINE 7 ", 0).lines] == [lines[7]]
+    for level in ("warning", "critical"):
+        writer.append(path, level, level)
+    for level, expected in {"warning": ["warning", "critical"], "error": ["critical"]}.items():
+        assert [line.text for line in log_window.search(read, "", 0, level).lines] == expected
 
 
 def test_rest_alone_does_not_load_the_ui():

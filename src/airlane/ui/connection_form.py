@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from airlane.logs.masking import MASK
+from airlane.logs.masking import MASK, is_sensitive
 from airlane.model.providers import ConnectionField, ConnectionType
 from airlane.store.listing.connections import Connection
 from airlane.store.listing.definitions import Param
@@ -26,7 +26,7 @@ def divide(kinds: Mapping[str, ConnectionType], chosen: ConnectionType, edited: 
     for kind in (chosen, kinds.get(edited.conn_type, chosen) if edited else chosen):
         stored |= {name: MASK for name, it in kind.extras.items() if _is_secret(it) and stored.get(name)}
     params = {
-        name: _param(field, stored.pop(name, None), chosen.form.placeholders.get(name))
+        name: _param(name, field, stored.pop(name, None), chosen.form.placeholders.get(name))
         for name, field in chosen.extras.items()
     }
     return Extra(params, json.dumps(stored, indent=2, ensure_ascii=False) if stored else None)
@@ -36,11 +36,13 @@ def _is_secret(field: ConnectionField) -> bool:
     return field.schema.get("format") == "password"
 
 
-def _param(field: ConnectionField, value: Any, example: Any) -> Param:
+def _param(name: str, field: ConnectionField, value: Any, example: Any) -> Param:
     """Any field may stay empty, which leaves it to the hook. A stored value keeps its type, whatever is declared."""
     declared = field.schema.get("type", "string") if value is None else TYPES_OF_VALUES.get(type(value))
     types = declared if isinstance(declared, list) else [declared]
     schema = field.schema | {"title": field.label, "type": [*types, "null"]}
+    if is_sensitive(name):  # what will be masked is hidden while it is typed, too
+        schema["format"] = "password"
     if (example := field.schema.get("default") if example is None else example) is not None:
         schema["examples"] = [example]
     if isinstance(options := [True, False] if "boolean" in types else schema.get("enum"), list):

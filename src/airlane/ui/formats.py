@@ -13,6 +13,7 @@ from airlane.model.values import encodable
 NOTHING = "—"
 LONGEST_VALUE = 20_000  # characters shown of an XCom or a rendered field
 _ISO_MOMENT = re.compile(r"(?<= )\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?\+00:00")
+_RST_LINK = re.compile(r"`([^`<]+)<[^`>]+>`__?")
 _UNITS = (("d", 86_400), ("h", 3600), ("min", 60))
 
 
@@ -52,6 +53,11 @@ def duration(seconds: float | None) -> str:
         return f"{seconds * 1000:.0f} ms" if seconds < 1 else f"{seconds:.1f} s"
     minutes, rest = divmod(int(seconds), 60)
     return f"{minutes} min {rest} s" if minutes < 60 else f"{minutes // 60} h {minutes % 60} min"
+
+
+def without_rst(text: str) -> str:
+    """Providers describe themselves in reStructuredText, of which this keeps the words."""
+    return " ".join(_RST_LINK.sub(lambda link: link[1].strip(), text).replace("``", "").split())
 
 
 def pretty(value: Any) -> str:

@@ -12,6 +12,7 @@ SEARCH_BYTES = 2**27  # in one request
 MOST_MATCHES = 500
 LAST_OFFSET = 2**50
 SERIOUS = ("error", "critical")
+FROM_LEVEL = {"warning": ("warning", *SERIOUS), "error": SERIOUS}
 
 _COLOURS = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 
@@ -40,12 +41,13 @@ def stretch(read: Source, start: int | None = None) -> LogWindow:
     return LogWindow([_line(it) for it in page.lines], earlier, later)
 
 
-def search(read: Source, text: str, start: int) -> LogWindow:
+def search(read: Source, text: str, start: int, least_level: str | None = None) -> LogWindow:
     wanted, page = text.casefold(), reader.Page([], start, at_end=False)
     found: list[Line] = []
     while not page.at_end and len(found) < MOST_MATCHES and page.offset < start + SEARCH_BYTES:
         page = read(page.offset, WINDOW_BYTES)
-        found += [_line(it) for it in page.lines if wanted in it["event"].casefold()]
+        lines = (it for it in page.lines if not least_level or it.get("level") in FROM_LEVEL[least_level])
+        found += [_line(it) for it in lines if wanted in it["event"].casefold()]
     return LogWindow(found, later=None if page.at_end else page.offset)
 
 

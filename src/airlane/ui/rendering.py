@@ -30,6 +30,7 @@ _templates.filters |= {
     "duration": formats.duration,
     "count": "{:,}".format,
     "pretty": formats.pretty,
+    "without_rst": formats.without_rst,
     "markdown": markup.markdown,
 }
 

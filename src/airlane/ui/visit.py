@@ -83,7 +83,10 @@ class Browser:
         raise Invalid(f"{name} must be a date such as 2026-01-31")
 
     def query(self, *order_by: str, limit: int = PAGE_SIZE, **filters: Any) -> Query:
-        return Query(filters=filters, order_by=order_by, limit=limit, offset=self.number("offset", 0))
+        """In this order, unless the user has sorted by a column."""
+        sort, offset = self.text("sort"), self.number("offset", 0)
+        order = [sort] if sort else order_by
+        return Query(filters=filters, order_by=order, nulls_last=bool(sort), limit=limit, offset=offset)
 
 
 class Visit(Browser, Caller):

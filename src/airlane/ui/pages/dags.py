@@ -2,11 +2,13 @@
 
 import re
 from datetime import timedelta
+from typing import Any
 
 from airlane.auth.roles import Resource
+from airlane.config.bundles import bundles
 from airlane.model.states import RunState, TaskState
 from airlane.store.listing import dags, import_errors, instances, overview, questions, runs
-from airlane.store.listing.base import Query
+from airlane.store.listing.base import Listing, Query
 from airlane.store.listing.filters import ANY
 from airlane.store.listing.import_errors import ImportFailure
 from airlane.ui.rendering import View
@@ -45,20 +47,20 @@ def all_dags(visit: Visit) -> View:
 @page("/import_errors")
 def broken_files(visit: Visit) -> View:
     with visit.browsing() as tx:
-        return View("import_errors", found=import_errors.LISTING.page(tx, visit.query("filename")), line_of=_line_of)
+        found = import_errors.LISTING.page(tx, visit.query("filename"))
+    owners = {bundle.name: bundle.team for bundle in bundles(visit.settings)}
+    return View("import_errors", found=found, owners=owners, line_of=_line_of)
 
 
 @page("/dag_runs")
 def all_runs(visit: Visit) -> View:
-    with visit.browsing() as tx:
-        return View("runs", found=runs.LISTING.window(tx, runs_query(visit, "-id")))
+    return _history(visit, "runs", runs.LISTING, runs_query(visit, "-id"))
 
 
 @page("/task_instances")
 def all_instances(visit: Visit) -> View:
-    with visit.browsing() as tx:
-        query = visit.query("-id", state=states_asked(visit), task_display_name_pattern=visit.text("q"))
-        return View("instances", found=instances.LISTING.window(tx, query))
+    query = visit.query("-id", state=states_asked(visit), task_display_name_pattern=visit.text("q"))
+    return _history(visit, "instances", instances.LISTING, query)
 
 
 @page("/required_actions")
@@ -76,6 +78,13 @@ def runs_query(visit: Visit, order: str) -> Query:
 
 def states_asked(visit: Visit) -> list[str]:
     return visit.choices("state", *LABELS)
+
+
+def _history(visit: Visit, template: str, listing: Listing[Any], query: Query) -> View:
+    """Sorting all of it can keep the database busy, so a sorted page is not live."""
+    with visit.browsing() as tx:
+        found = listing.window(tx, query.where(dag_id_pattern=visit.text("dag")))
+    return View(template, live=not visit.text("sort"), found=found)
 
 
 def _line_of(failure: ImportFailure) -> str | None:

@@ -62,12 +62,13 @@ def details(visit: Visit, dag_id: str, run_id: str) -> View:
 
 
 def chart(visit: Visit, tx: Transaction, topology: Topology, **which: Any) -> dict[str, Any]:
-    """A Gantt chart of these instances: those that started first, in the order of the graph."""
+    """A Gantt chart of these instances: those that started first, by default in the order of the graph."""
     query = visit.query("start_date", "task_id", "map_index", limit=TASKS_SHOWN, **which)
     found = instances.LISTING.page(
         tx, query.where(state=states_asked(visit), task_display_name_pattern=visit.text("q"))
     )
-    found.rows.sort(key=lambda it: (topology.position.get(it.task_id, len(topology.order)), it.map_index))
+    if not visit.text("sort"):
+        found.rows.sort(key=lambda it: (topology.position.get(it.task_id, len(topology.order)), it.map_index))
     now, started = utcnow(), [it for it in found.rows if it.start_date]
     start = min((moment for it in started for moment in (it.scheduled_when, it.start_date) if moment), default=now)
     end = max((it.end_date or now for it in started), default=now)

@@ -66,16 +66,19 @@ def log(visit: Visit, dag_id: str, run_id: str, task_id: str, map_index: int = U
         if (shown := next((it for it in reversed(attempts) if it.try_number == number), None)) is None:
             raise NotFound(f"Task {task_id!r} has no try {number}")
         places = log_sources.sources(tx, shown)
-    wanted, start = visit.text("q"), visit.number("at", None, log_window.LAST_OFFSET)
+    wanted, level = visit.text("q") or "", visit.choice("level", *log_window.FROM_LEVEL)
+    is_search, start = bool(wanted or level), visit.number("at", None, log_window.LAST_OFFSET)
     try:
         read, _ = log_sources.first_page(places, 0, 1)
         window = end = log_window.stretch(read)
-        if wanted or start is not None:
-            window = log_window.search(read, wanted, start or 0) if wanted else log_window.stretch(read, start)
+        if is_search:
+            window = log_window.search(read, wanted, start or 0, level)
+        elif start is not None:
+            window = log_window.stretch(read, start)
     except NotFound as missing:
         window = end = log_window.LogWindow([], absence=str(missing))
     error = (log_window.last_error(end.lines) or shown.state_reason) if shown.state in WENT_WRONG else None
-    return View("task/log", **about, live=not wanted, tries=attempts, shown=shown, window=window, error=error)
+    return View("task/log", **about, live=not is_search, tries=attempts, shown=shown, window=window, error=error)
 
 
 @page(*_both("/xcom"))

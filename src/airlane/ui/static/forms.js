@@ -39,8 +39,9 @@ function bodyOf(form) {
   for (const control of form.querySelectorAll("[data-as]")) {
     const [, outer, key] = control.name.match(/^(?:(\w+)\/)?(.*)$/s);
     const holder = outer ? (body[outer] ??= Object.create(null)) : body;
+    const seen = control.closest("[hidden]") ? { value: "" } : control; // it may have been filled in for another shape
     try {
-      holder[key] = READERS[control.dataset.as](control, holder[key]);
+      holder[key] = READERS[control.dataset.as](seen, holder[key]);
     } catch (error) {
       throw new Error(`${control.labels[0].firstChild.textContent} is not valid: ${error.message}`);
     }
