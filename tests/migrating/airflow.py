@@ -125,8 +125,12 @@ def make_history(home, url):
 
 def _work(site):
     def send(method, path, **body):
-        answer = site.api().request(method, path, json=body)
-        assert answer.is_success, answer.text
+        def is_done():
+            answer = site.api().request(method, path, json=body)
+            assert answer.is_success or "database lock" in answer.text, answer.text  # on SQLite it asks for a retry
+            return answer.is_success
+
+        wait_for(f"answer to {path}", is_done, interval=1)
 
     team = {"team_name": "red"} if site.teams else {}
     send("POST", "/pools", name="narrow", slots=2, description="Few", include_deferred=True, **team)
