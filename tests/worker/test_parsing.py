@@ -1,4 +1,4 @@
-"""Parses share imported providers, and nothing else."""
+"""Parses share imported providers, and nothing else. Their cost does not grow with their folder."""
 
 import json
 
@@ -25,3 +25,13 @@ def test_providers_that_parses_keep_importing_are_imported_for_them(tmp_path, is
     was_imported, was_changed, pids = zip(*reports, strict=True)
     assert (was_imported[0], was_imported[-1]) == (False, is_on)
     assert not any(was_changed) and len(set(pids)) == len(pids)
+
+
+def test_a_parse_does_not_list_its_folder(tmp_path):
+    top = """
+        was_listed = os.path.dirname(__file__) in sys.path_importer_cache
+        with DAG("report", description=str(was_listed)):
+            pass
+        """
+    with Rig(tmp_path) as rig:
+        assert json.loads(rig.parse(rig.write(top=top)).graphs[0])["description"] == "False"

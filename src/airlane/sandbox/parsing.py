@@ -2,6 +2,7 @@
 
 import os
 import sys
+from itertools import islice
 
 from airlane.model.jobs import DagFile, Parsed, ParseJob
 from airlane.sandbox.watch import Watch, is_library
@@ -28,7 +29,9 @@ def load_watched(file: DagFile, watch: Watch) -> dict[str, DAG]:
 def run(job: ParseJob) -> Parsed:
     known = len(sys.modules)
     parsed = _watched(job) if job.watch else _unwatched(job)
-    parsed.providers = tuple(name for name in [*sys.modules][known:] if name.startswith("airflow.providers."))
+    # From the end, since to touch the other names would be to copy their pages.
+    newest = [*islice(reversed(sys.modules), max(0, len(sys.modules) - known))]
+    parsed.providers = tuple(name for name in reversed(newest) if name.startswith("airflow.providers."))
     return parsed
 
 

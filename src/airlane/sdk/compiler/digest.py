@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import Iterator
 from functools import lru_cache, partial
-from hashlib import sha256
+from hashlib import blake2b
 from types import CodeType
 from typing import Any
 
@@ -47,7 +47,7 @@ def _map_functions(value: Any) -> Iterator[Any]:
 
 def _digest(roles: dict[str, Any]) -> str:
     parts = [(role, [_of_function(each) for each in as_list(given)]) for role, given in sorted(roles.items()) if given]
-    return sha256(ascii(parts).encode()).hexdigest()[:16] if parts else ""
+    return _hashed(parts) if parts else ""
 
 
 def _of_function(function: Any) -> Any:
@@ -67,7 +67,11 @@ def _of_function(function: Any) -> Any:
 @lru_cache(1024)
 def _of_code(code: CodeType) -> str:
     constants = [_of_constant(each) for each in code.co_consts]
-    return sha256(ascii((code.co_code, code.co_names, code.co_varnames, constants)).encode()).hexdigest()
+    return _hashed((code.co_code, code.co_names, code.co_varnames, constants))
+
+
+def _hashed(value: Any) -> str:
+    return blake2b(ascii(value).encode(), digest_size=8).hexdigest()  # built in, so no parse has to page OpenSSL in
 
 
 def _of_constant(value: Any) -> Any:

@@ -3,7 +3,7 @@
 import os
 import sys
 from collections.abc import Callable, Iterator
-from functools import partial
+from functools import lru_cache, partial
 from importlib import import_module
 from importlib.util import find_spec, module_from_spec, spec_from_file_location
 from pathlib import Path
@@ -19,6 +19,7 @@ from airlane.sdk.extensions import entry_points
 SHARED, OWN = "$PLUGINS_FOLDER", "$TEAM_PLUGINS_FOLDER"
 
 
+@lru_cache(1)
 def folders(settings: Settings) -> dict[str, Path]:
     """In a team's sandbox the setting is the team's own."""
     named = settings.get_path("core", "plugins_folder")
@@ -38,7 +39,7 @@ def searched(settings: Settings) -> Iterator[str]:
 def sources(settings: Settings) -> Iterator[tuple[str, Callable[[], Any]]]:
     """Each by its name, with how to import it."""
     for label, folder in folders(settings).items():
-        if folder.is_dir():
+        if os.path.isdir(folder):
             for file in sorted(walk(folder, settings.get("core", "dag_ignore_file_syntax"))):
                 if file.suffix == ".py":
                     yield f"{label}/{file.relative_to(folder)}", partial(_import_file, folder, file)

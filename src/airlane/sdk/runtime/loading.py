@@ -33,9 +33,9 @@ def load_file(
     """The ids are only what `get_parsing_context()` tells the file. With one, DAGs are taken as already checked."""
     path = os.path.join(file.root, file.path)
     plugins.extend_path()
-    if file.root not in sys.path:
-        sys.path.append(file.root)
     purpose, limit = context.AirflowParsingContext(dag_id, task_id), policies.import_timeout(path)
+    if file.root not in sys.path:  # only now, or the search for policies would list every DAG file
+        sys.path.append(file.root)
     with timeout(limit, f"Importing {file.path} took more than {limit:g} seconds ([core] dagbag_import_timeout)"):
         codes = _members(path) if _is_archive(file) else [code or compile_file(file)]
         found = [dag for each in codes for dag in _execute(each, _new_module(file, each.co_filename), purpose)]

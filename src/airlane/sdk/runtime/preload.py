@@ -21,6 +21,7 @@ from airlane.sdk.definitions.resolvable import leaves_of
 from airlane.sdk.extensions import entry_points
 from airlane.sdk.runtime import execution
 from airlane.sdk.runtime.task_instance import TaskInstance
+from airlane.sdk.settings import settings
 
 MODULES = (
     "airflow.sdk",
@@ -41,6 +42,7 @@ def preload() -> None:
     for name in NAMES.split():
         getattr(sdk, name)
     entry_points.scan()
+    settings().get("core", "dagbag_import_timeout")  # a first look-up is slow
     with suppress(OSError):
         tempfile.gettempdir()  # its first call tries the folder out
     _rehearse()
@@ -53,7 +55,9 @@ def _rehearse() -> None:
     attempt = Attempt(id="", task_id="warm", map_index=0, try_number=1, max_tries=0, start_date=now)
     for _ in range(REHEARSALS):
         with DAG("warm") as dag:
-            sdk.task(lambda text: None, task_id="warm", show_return_value_in_logs=False).expand(text=["{{ ds }}"])
+            step = sdk.task(lambda text: None, task_id="warm", show_return_value_in_logs=False)
+            step.override(task_id="second")(step.override(task_id="first")(0))
+            step.expand(text=["{{ ds }}"])
         dag.validate()
         encode_dag(dag)
         ti = TaskInstance(dag.get_task("warm"), run, attempt, {})
