@@ -9,11 +9,12 @@ import uvicorn
 
 from airlane.api.app import create_app
 from airlane.auth.simple import logins
+from airlane.server import pages
 
 
 class Server:
     def __init__(self, store, listener=None):
-        self.store, self.app = store, create_app(store)
+        self.store, self.app = store, create_app(store, pages)
         self._listener = listener or socket.create_server(("127.0.0.1", 0))
         self.url = f"http://127.0.0.1:{self._listener.getsockname()[1]}"
         self._server = uvicorn.Server(uvicorn.Config(self.app, lifespan="off", ws="none", log_config=None))

@@ -255,5 +255,5 @@ def test_stretches_of_a_log_join_up(tmp_path):
 
 
 def test_rest_alone_does_not_load_the_ui():
-    code = "import sys, airlane.api.main; print([it for it in sys.modules if it.startswith('airlane.ui')])"
+    code = "import sys, airlane.server; print([it for it in sys.modules if it.startswith('airlane.ui')])"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "[]\n"

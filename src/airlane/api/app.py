@@ -1,6 +1,5 @@
 """Putting the routes together."""
 
-import pkgutil
 from functools import cache, partial
 from urllib.parse import urlsplit
 
@@ -48,7 +47,8 @@ RESOURCES = (
 )
 
 
-def create_app(store: Store) -> FastAPI:
+def create_app(store: Store, pages: ASGIApp) -> FastAPI:
+    """`pages` answers every path that is not the API's."""
     settings = store.settings
     has_docs = settings.get_bool("api", "enable_swagger_ui")
     app = FastAPI(
@@ -61,7 +61,7 @@ def create_app(store: Store) -> FastAPI:
     app.state.gate = Gate(store)
     app.router.routes += execution.routes(store)
     app.router.routes += [route for resource in RESOURCES for route in resource.router.routes]
-    app.router.default = _with_pages(app.router.default)
+    app.router.default = _with_pages(app.router.default, pages)
     app.openapi = cache(partial(openapi.describe, app))  # type: ignore[method-assign]
     plugins.install(app, settings)
     app.add_middleware(body_limit.limited, settings.get_int("api", "max_request_bytes"))
@@ -86,11 +86,9 @@ def _beneath(app: ASGIApp, root: str) -> ASGIApp:
     return lambda scope, receive, send: app({**scope, "root_path": root}, receive, send)
 
 
-def _with_pages(not_found: ASGIApp) -> ASGIApp:
-    """The web UI is built on this package. It is loaded by name, so a server that only answers REST never loads it."""
-
+def _with_pages(not_found: ASGIApp, pages: ASGIApp) -> ASGIApp:
     async def route(scope: Scope, receive: Receive, send: Send) -> None:
         is_api = scope["path"].removeprefix(scope["root_path"]).startswith(("/api/", "/auth/", "/execution/"))
-        await (not_found if is_api else pkgutil.resolve_name("airlane.ui.app:pages"))(scope, receive, send)
+        await (not_found if is_api else pages)(scope, receive, send)
 
     return route

@@ -6,7 +6,6 @@ out: Airlane's own login does not depend on it.
 
 import logging
 import os
-import pkgutil
 import traceback
 from collections.abc import AsyncIterator, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
@@ -61,8 +60,9 @@ def _add_parts(app: FastAPI, settings: Settings, listed: PluginsListed) -> None:
     mounted: list[tuple[str, Any]] = []
     for info in (it for it in listed.plugins if it.parts.keys() & {APPS, MIDDLEWARES}):
         with _noting_errors(info.source):
-            # By name, since nothing else in a trusted process may import the SDK.
-            parts = pkgutil.resolve_name("airlane.sdk.extensions.plugins:server_parts")(settings, info)
+            from airlane.sdk.extensions.plugins import server_parts  # most servers never load the SDK
+
+            parts = server_parts(settings, info)
             for it in parts.get(MIDDLEWARES, ()):
                 app.add_middleware(partial(_wrap, source=info.source, spec=it))
             for it in parts.get(APPS, ()):

@@ -64,7 +64,7 @@ def api_server(
     settings = session.settings
     host, port = free_address(session, host, port)
     with _component(session, "api-server", flags):
-        from airlane.api.main import serve
+        from airlane.server import serve
 
         session.close()  # the server opens its own connections
         cert, key = (

@@ -1,4 +1,4 @@
-"""The API server."""
+"""The API server's process: REST and the Execution API, with the web UI on every other path."""
 
 import asyncio
 import gc
@@ -9,6 +9,7 @@ from typing import Any
 
 import uvicorn
 from fastapi import FastAPI
+from starlette.types import Receive, Scope, Send
 
 from airlane import logs, metrics
 from airlane.api.app import create_app
@@ -63,10 +64,16 @@ def worker_app() -> FastAPI:
 
 
 def _lasting_app(settings: Settings) -> FastAPI:
-    app = create_app(Store.open(settings))
+    app = create_app(Store.open(settings), pages)
     gc.freeze()  # or now and then a request waits while the collector walks all that was imported
     gc.set_threshold(20_000)  # a page alone makes thousands of objects, none of them in a cycle
     return app
+
+
+async def pages(scope: Scope, receive: Receive, send: Send) -> None:
+    from airlane.ui import app  # slow to load, and a server that only answers REST never needs it
+
+    await app.pages(scope, receive, send)
 
 
 def _listen(host: str, port: int) -> socket.socket:
