@@ -15,6 +15,7 @@ from airlane.model.values import utcnow
 from airlane.store import resources, xcoms
 from airlane.store.database import Store
 from airlane.store.resources import Pool, Variable
+from airlane.store.schema.base import metadata
 from airlane.store.schema.coordination import log
 from airlane.store.schema.dags import dag
 from airlane.store.schema.resources import slot_pool
@@ -115,3 +116,8 @@ def test_an_old_sqlite_is_refused_by_name(settings, monkeypatch):
     monkeypatch.setattr(sqlite3, "sqlite_version_info", (3, 34, 1))
     with pytest.raises(Invalid, match=r"SQLite 3\.35 or newer"):
         Store(settings)
+
+
+def test_every_table_has_a_primary_key():
+    """Replication needs one, so hosted MySQL often sets `sql_require_primary_key`."""
+    assert [name for name, table in metadata.tables.items() if not table.primary_key.columns] == []

@@ -97,26 +97,24 @@ TABLES = tuple(_RULES)
 def find(tx: Transaction, name: str, sweep: Sweep, after: Key | None, limit: int) -> list[Key]:
     """The keys of the next rows to delete, in order."""
     table = _RULES[name][0]
-    query = tx.select(table, *_key(table)).where(*_conditions(name, sweep)).order_by(*_key(table)).limit(limit)
+    query = (
+        tx.select(table, *table.primary_key).where(*_conditions(name, sweep)).order_by(*table.primary_key).limit(limit)
+    )
     if after is not None:
-        query = query.where(tuple_(*_key(table)) > after)
+        query = query.where(tuple_(*table.primary_key) > after)
     return [tuple(row) for row in tx.execute(query)]
 
 
 def remove(tx: Transaction, name: str, sweep: Sweep, first: Key, last: Key) -> int:
     """The rows between two keys that may still go: a run can be cleared at any time. Return how many there were."""
     table = _RULES[name][0]
-    key = tuple_(*_key(table))
+    key = tuple_(*table.primary_key)
     doomed = [key >= first, key <= last, *_conditions(name, sweep)]
     if table in (*_OF_RUNS, dag_run):
         shards.lock(tx, tx.execute(tx.select(table, table.c.dag_id).where(*doomed).distinct()).scalars().all())
     if table is dag_run:  # MySQL cannot delete by a condition that reads the same table
         doomed = [dag_run.c.id.in_(tx.execute(tx.select(dag_run, dag_run.c.id).where(*doomed)).scalars().all())]
     return tx.execute(tx.delete(table).where(*doomed)).rowcount
-
-
-def _key(table: Table) -> list[ColumnElement[Any]]:
-    return [deadline.c.dag_run_id, deadline.c.position] if table is deadline else list(table.primary_key)
 
 
 def _conditions(name: str, sweep: Sweep) -> list[Condition]:

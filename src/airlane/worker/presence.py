@@ -5,6 +5,7 @@ import socket
 from pathlib import Path
 
 from airlane.config import Settings
+from airlane.model.errors import Invalid
 from airlane.model.values import new_id
 
 
@@ -12,8 +13,14 @@ class Presence:
     def __init__(self, settings: Settings) -> None:
         self.id = new_id()
         self._path = _path(settings, self.id)
-        self._path.parent.mkdir(0o700, parents=True, exist_ok=True)
-        self._file = self._path.open("w")
+        try:
+            self._path.parent.mkdir(0o700, parents=True, exist_ok=True)
+            self._file = self._path.open("w")
+        except OSError as error:
+            raise Invalid(
+                f"Cannot write in {self._path.parent}: {error.strerror}. "
+                "Check the permissions and the free space there, or name another place in AIRFLOW_HOME"
+            ) from None
         fcntl.flock(self._file, fcntl.LOCK_EX)
 
     def close(self) -> None:

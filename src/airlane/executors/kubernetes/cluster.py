@@ -3,6 +3,7 @@
 import contextlib
 import json
 from collections.abc import Iterator
+from functools import partial
 from http import HTTPStatus
 from typing import Any
 
@@ -30,8 +31,8 @@ class Cluster:
 
     def __init__(self, settings: Settings, team: str) -> None:
         self.namespace = settings.get(SECTION, "namespace", team) or "default"
-        self._connect = lambda: client.ApiClient(_configuration(settings, team))
-        self._api = self._connect()
+        self._configuration = partial(_configuration, settings, team)
+        self._api = client.ApiClient(self._configuration())
         self._stream: urllib3.BaseHTTPResponse | None = None
 
     def call(self, method: str, path: str, body: Manifest | None = None, unless: str = "", **query: object) -> Manifest:
@@ -76,7 +77,7 @@ class Cluster:
         if response.status == HTTPStatus.UNAUTHORIZED:
             # The client renews only what states its expiry, and not a kubeconfig's token file or certificate.
             with contextlib.suppress(Invalid):  # it may be half written
-                self._api = self._connect()
+                self._api = client.ApiClient(self._configuration())
         return response
 
 

@@ -1,6 +1,17 @@
 """How the components find each other and hand work over."""
 
-from sqlalchemy import Boolean, Column, ForeignKey, Index, Integer, LargeBinary, String, Table, Text, UniqueConstraint
+from sqlalchemy import (
+    Boolean,
+    Column,
+    ForeignKey,
+    Index,
+    Integer,
+    LargeBinary,
+    PrimaryKeyConstraint,
+    String,
+    Table,
+    Text,
+)
 
 from airlane.model.jobs import CallbackJob
 from airlane.store.schema.base import Moment, Name, Serial, Typed, Uuid, metadata, owner
@@ -65,7 +76,7 @@ deadline = Table(  # those that a run has missed, so that each alerts once
     Column("dag_id", Name, nullable=False),
     Column("position", Integer, nullable=False),
     Column("deadline_time", Moment, nullable=False),
-    UniqueConstraint("dag_run_id", "position"),
+    PrimaryKeyConstraint("dag_run_id", "position"),
 )
 
 trigger = Table(

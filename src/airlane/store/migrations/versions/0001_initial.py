@@ -208,7 +208,7 @@ table(
     id=UUID, dag_run_id=SERIAL, dag_id=NAME, job=TEXT,
 )
 table(
-    "deadline", Unique("dag_run_id", "position"), refers("dag_run_id", "dag_run.id", "CASCADE"),
+    "deadline", Key("dag_run_id", "position"), refers("dag_run_id", "dag_run.id", "CASCADE"),
     dag_run_id=SERIAL, dag_id=NAME, position=INT, deadline_time=MOMENT,
 )
 table(
