@@ -8,6 +8,7 @@ from airlane import timetables
 from airlane.model.graph import Deadline
 from airlane.model.states import RunState, TaskState
 from airlane.model.values import utcnow
+from airlane.operations import dag_edits
 from airlane.operations.clearing import ClearOptions, clear_run
 from airlane.operations.marking import mark_run
 from airlane.store import instances, parsing, scheduling
@@ -153,6 +154,20 @@ def test_tasks_resume_in_a_pool_that_they_overfill(world, rig):
         wake(world, instance)
     rig.work()
     assert len(rig.live) == 3
+
+
+def test_retry_that_follows_a_new_version_waits_for_its_new_pool(world, rig):
+    world.add_dag("d", node("a", retries=1, retry_delay=0))
+    world.trigger("d", "r")
+    rig.work()
+    world.add_dag("d", node("a", retries=1, retry_delay=0, pool="missing"))
+    world.do(dag_edits.set_paused, "d", True)
+    rig.work()
+    rig.end("r", "a", "up_for_retry")
+    world.do(dag_edits.set_paused, "d", False)
+    rig.work()
+    it = world.instances("d", "r")["a"]
+    assert (it.state, it.pool, rig.live) == ("scheduled", "missing", {})
 
 
 def test_pool_change_reads_only_the_runs_that_it_bears_on(world, rig, monkeypatch):

@@ -128,7 +128,8 @@ class Loader:
             self.progress.set_timeout(owned)
             is_alike = before and (before.run.version_id, before.team) == (run.version_id, owned.team)
             tracked = before.unfinished if before and is_alike else {}
-            for instance in [it for it in owned.unfinished if it not in tracked and it not in later]:
+            adopted = desk.ledger.changed  # such as a try that ran on an earlier version, and has ended since
+            for instance in [it for it in owned.unfinished if (it not in tracked or it in adopted) and it not in later]:
                 self._take_instance(owned, instance)
 
     def _follow_latest_version(self, dag: OwnedDag, run: Run, found: list[Instance]) -> set[Instance]:
