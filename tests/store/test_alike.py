@@ -12,7 +12,7 @@ from airlane.model.errors import Conflict, Invalid
 from airlane.model.requests import XComAddress
 from airlane.model.scope import GLOBAL, SYSTEM
 from airlane.model.values import utcnow
-from airlane.store import resources, xcoms
+from airlane.store import resources, scheduling, xcoms
 from airlane.store.database import Store
 from airlane.store.resources import Pool, Variable
 from airlane.store.schema.base import metadata
@@ -20,7 +20,7 @@ from airlane.store.schema.coordination import log
 from airlane.store.schema.dags import dag
 from airlane.store.schema.resources import slot_pool
 from tests.graphs import node
-from tests.world import World
+from tests.world import World, day
 
 
 @pytest.fixture
@@ -121,3 +121,13 @@ def test_an_old_sqlite_is_refused_by_name(settings, monkeypatch):
 def test_every_table_has_a_primary_key():
     """Replication needs one, so hosted MySQL often sets `sql_require_primary_key`."""
     assert [name for name, table in metadata.tables.items() if not table.primary_key.columns] == []
+
+
+def test_previous_run_is_asked_about_more_tasks_than_a_statement_can_name(world):
+    world.add_dag("d", node("a"))
+    world.add_run("d", "first", "success", {"a": "success"}, logical_date=day(1))
+    run = world.add_run("d", "second", logical_date=day(2))
+    with world.store.reading(SYSTEM) as tx:
+        if isinstance(driver := tx._connection.connection.driver_connection, sqlite3.Connection):
+            driver.setlimit(sqlite3.SQLITE_LIMIT_VARIABLE_NUMBER, 32_766)  # as most builds have it
+        assert scheduling.previous_run(tx, run, [*map(str, range(33_000)), "a"], False).states == {"a": {"success"}}

@@ -19,7 +19,7 @@ from airlane.store.schema.coordination import deadline
 from airlane.store.schema.dags import dag
 from airlane.store.schema.resources import slot_pool
 from airlane.store.schema.runs import backfill, dag_run, task_instance
-from airlane.store.transaction import Transaction, among, columns
+from airlane.store.transaction import Transaction, among, columns, in_parts
 
 
 class OpenBackfill(Struct):
@@ -136,10 +136,10 @@ def previous_run(tx: Transaction, run: Run, task_ids: Collection[str], catchup: 
         return None
     rows = tx.select(task_instance, task_instance.c.task_id, task_instance.c.state).distinct()
     states: dict[str, set[TaskState | None]] = defaultdict(set)
-    for task_id, state in tx.execute(
-        rows.where(task_instance.c.dag_run_id == previous.id, task_instance.c.task_id.in_(task_ids))
-    ):
-        states[task_id].add(state)
+    for part in in_parts(task_ids):
+        wanted = (task_instance.c.dag_run_id == previous.id, task_instance.c.task_id.in_(part))
+        for task_id, state in tx.execute(rows.where(*wanted)):
+            states[task_id].add(state)
     return PreviousRun(previous.run_id, previous.logical_date, dict(states))
 
 
