@@ -9,6 +9,7 @@ from airlane.config import Settings
 from airlane.model.scope import GLOBAL, SYSTEM
 from airlane.store import parse_requests, parsing
 from airlane.store.database import Store
+from airlane.worker import adding
 
 
 @pytest.fixture
@@ -18,7 +19,7 @@ def packages(monkeypatch, tmp_path):
     def install(python, arguments, constraints):
         if not folder.exists():
             raise subprocess.CalledProcessError(1, "uv")
-        for name in arguments[1:]:
+        for name in arguments[arguments.index("--") + 1 :]:
             (folder / f"{name.partition('=')[0].replace('-', '_')}-1.0.dist-info").mkdir(exist_ok=True)
 
     (folder := tmp_path / "packages").mkdir()
@@ -51,3 +52,12 @@ def test_broken_files_are_parsed_again_at_once(cli, packages):
         cli("providers", "add", "sqlite")
         with store.writing(SYSTEM) as tx:
             assert parse_requests.take(tx, ["dags-folder"]) == [place]
+
+
+def test_the_current_folder_has_no_say_in_what_is_installed_again(monkeypatch, tmp_path):
+    """uv would take the index from a `uv.toml` there, which may be a team's."""
+    (record := tmp_path / "providers.txt").write_text("lost\n")
+    monkeypatch.setattr("airlane.sandbox.installing.uv", lambda *words: commands.append(" ".join(words)))
+    commands = []
+    adding.restore(record)
+    assert commands and all(it.endswith(" --directory / -- lost") for it in commands)

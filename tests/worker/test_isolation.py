@@ -304,3 +304,10 @@ def test_run_as_user():
             nobody = pwd.getpwnam("nobody")
             expected = [nobody.pw_uid, [nobody.pw_gid], f"{home}/teams/red/tmp-nobody"]
             assert rig.value(rig.write(body, team="red"), run_as_user="nobody") == expected
+
+
+def test_a_task_can_run_commands_though_it_cannot_read_which_providers_were_added(teams):
+    (teams.home / "teams/providers.txt").write_text("# none\n")
+    command = [str(Path(sys.executable).with_name("airlane")), "config", "get-value", "core", "parallelism"]
+    body = f"done = subprocess.run({command}, capture_output=True, text=True); return [done.returncode, done.stderr]"
+    assert teams.value(teams.write(body, "import subprocess", "red")) == [0, ""]

@@ -1,6 +1,5 @@
 """The providers that were added on this host, noted outside any environment so that they outlast it."""
 
-import os
 import re
 import site
 from collections.abc import Sequence
@@ -12,7 +11,7 @@ FOR_ALL = "teams/providers.txt"  # under the home folder, where no team can read
 
 
 def read(file: Path) -> list[str]:
-    text = text_files.read_text(file) if os.access(file, os.R_OK) else ""
+    text = text_files.read_text(file) if _opens(file) else ""
     return [line for written in text.splitlines() if (line := written.partition(" #")[0].strip()) and line[0] != "#"]
 
 
@@ -32,6 +31,15 @@ def are_lost(file: Path) -> bool:
         return False
     found = (it for folder in site.getsitepackages() for it in Path(folder).glob("*.dist-info"))
     return not wanted <= {_name(it.name.partition("-")[0]) for it in found}
+
+
+def _opens(file: Path) -> bool:
+    """`os.access` knows nothing of a sandbox, and tasks run commands too."""
+    try:
+        file.open().close()
+    except OSError:
+        return False
+    return True
 
 
 def _name(requirement: str) -> str:

@@ -55,10 +55,13 @@ def add(settings: Settings, team: str, providers: Sequence[Requirement]) -> None
 
 
 def restore(record: Path) -> None:
-    """Install again what Airlane's own environment has lost."""
+    """Install again what Airlane's own environment has lost.
+
+    Nobody has asked for it, so uv must not take its index from a `uv.toml` in the current folder: it may be a team's.
+    """
     with _turn(record):
         if added_providers.are_lost(record):  # unless a component that started at the same time has done it
-            _install(sys.executable, added_providers.read(record), _own_needs())
+            _install(sys.executable, added_providers.read(record), _own_needs(), ["--directory", "/"])
     importlib.invalidate_caches()
 
 
@@ -80,9 +83,9 @@ def _unshared_interpreter(settings: Settings, team: str) -> str:
     return python
 
 
-def _install(python: str, names: Sequence[str], constraints: Sequence[str] = ()) -> None:
+def _install(python: str, names: Sequence[str], constraints: Sequence[str] = (), options: Sequence[str] = ()) -> None:
     try:
-        installing.install(python, ["--", *names], constraints)
+        installing.install(python, [*options, "--", *names], constraints)
     except (subprocess.CalledProcessError, OSError) as error:
         cause = f": {error}" if isinstance(error, OSError) else ""  # or uv has printed it
         raise Invalid(f"{', '.join(names)} could not be installed for {python}{cause}. {NOT_A_PROVIDER}") from None
