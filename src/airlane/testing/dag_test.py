@@ -14,6 +14,7 @@ from airlane.model.graph import DagGraph
 from airlane.model.values import utcnow
 from airlane.sdk.definitions.dag import DAG
 from airlane.sdk.extensions.plugins import load_plugins
+from airlane.sdk.runtime.signals import interruptible
 from airlane.sdk.sentinels import NOTSET
 from airlane.sdk.timezone import convert_to_utc
 from airlane.secrets.local_files import LocalFilesystemBackend
@@ -40,7 +41,8 @@ def test_dag(
     show_logs()
     settings = current_settings()
     with scratch(settings, place_of(settings, Path(dag.fileloc)).team) as deployment:
-        load_plugins()
+        with interruptible():
+            load_plugins()
         deployment.files = LocalFilesystemBackend(variable_file_path, conn_file_path)
         performer = Performer(deployment, dag)
         run_after = convert_to_utc(run_after) or utcnow()

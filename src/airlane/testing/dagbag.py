@@ -13,6 +13,7 @@ from airlane.sdk.compiler.dags import encode_dag
 from airlane.sdk.definitions.dag import DAG
 from airlane.sdk.extensions.plugins import load_plugins
 from airlane.sdk.runtime.loading import load_file
+from airlane.sdk.runtime.signals import interruptible
 from airlane.sdk.tracebacks import user_traceback
 from airlane.testing.settings import current_settings
 
@@ -97,7 +98,8 @@ class DagBag:
         try:
             if self._finder(root, safe_mode).source(path) is None:
                 return []
-            load_plugins()
+            with interruptible():
+                load_plugins()
             for dag in load_file(DagFile(self.bundle_name or "dags-folder", str(root), path)).values():
                 self.bag_dag(dag)
                 bagged.append(dag)

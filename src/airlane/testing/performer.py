@@ -2,8 +2,6 @@
 
 import json
 import signal
-from collections.abc import Iterator
-from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -21,7 +19,7 @@ from airlane.sdk.compiler.dags import compile_dag
 from airlane.sdk.definitions.dag import DAG
 from airlane.sdk.runtime.announcements import announce
 from airlane.sdk.runtime.callbacks import run_callback
-from airlane.sdk.runtime.signals import handling, let_forks_be_terminated
+from airlane.sdk.runtime.signals import interruptible, let_forks_be_terminated
 from airlane.sdk.runtime.task_runner import run_task
 from airlane.sdk.timezone import convert_to_utc
 from airlane.testing.dagbag import DagBag
@@ -58,7 +56,7 @@ class Performer:
 
     def perform(self, job: TaskJob | CallbackJob | ListenerJob) -> Result | Lost:
         self.deployment.outcome = None
-        with _interruptible():
+        with interruptible():
             if isinstance(job, CallbackJob):
                 return run_callback(self.load, job)
             let_forks_be_terminated()
@@ -79,21 +77,6 @@ class Performer:
             if dag := DagBag(place).get_dag(dag_id):
                 return replace(_unhindered(compile_dag(dag)), is_paused_upon_creation=True)
         return None
-
-
-@contextmanager
-def _interruptible() -> Iterator[None]:
-    """Ctrl-C ends the test, though the task runner takes any exception for the task's own failure."""
-    interrupts: list[int] = []
-
-    def interrupt(number: int, _: object) -> None:
-        interrupts.append(number)
-        raise KeyboardInterrupt
-
-    with handling(signal.SIGINT, interrupt):
-        yield
-    if interrupts:
-        raise KeyboardInterrupt
 
 
 def _unhindered(graph: DagGraph) -> DagGraph:

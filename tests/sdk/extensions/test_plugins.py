@@ -56,11 +56,18 @@ def plugin(name, body="pass"):
     return f"{head}class Plugin(AirflowPlugin):\n    name = {name!r}\n    macros = [shout]\n    {body}\n"
 
 
+def test_ctrl_c_while_a_plugin_loads_still_ends_a_test(home):
+    write(home / "plugins/slow.py", "import signal; signal.raise_signal(signal.SIGINT)")
+    with pytest.raises(KeyboardInterrupt):
+        DAG("d").test()
+
+
 def test_broken_plugins_are_reported_and_stop_nothing(home):
     sources = {
         "a_raises.py": "raise ValueError('typo')",
         "b_cancels.py": "import asyncio; raise asyncio.CancelledError",
         "b_exits.py": "raise SystemExit",
+        "b_interrupts.py": "raise KeyboardInterrupt",
         "c_nameless.py": plugin(None),
         "good.py": plugin("good"),
         "again.py": "from good import Plugin",
@@ -78,7 +85,7 @@ def test_broken_plugins_are_reported_and_stop_nothing(home):
     assert plugins.macros()["good"].shout is sys.modules["good"].shout
     assert hasattr(sys.modules["json"], "loads")
     errors = {source.removeprefix("$PLUGINS_FOLDER/"): error for source, error in listed.errors.items()}
-    assert errors.keys() == {"a_raises.py", "b_cancels.py", "b_exits.py", "c_nameless.py", "rival.py", "with_views.py"}
+    assert errors.keys() == {*list(sources)[:5], "rival.py", "with_views.py"}
     assert "a_raises.py" in errors["a_raises.py"].splitlines()[1]
     assert "without its react_apps. Airlane does not support" in errors["with_views.py"]
 

@@ -60,7 +60,7 @@ class Loaded(NamedTuple):
     def noting_errors(self, source: str, preface: str = "") -> Iterator[None]:
         try:
             yield
-        except (KeyboardInterrupt, AirflowTaskTerminated, AirflowTaskTimeout):  # meant for the job
+        except (AirflowTaskTerminated, AirflowTaskTimeout):  # meant for the job
             raise
         except BaseException as error:
             text = f"{error}\n" if isinstance(error, Invalid | NotImplementedError) else user_traceback(error)

@@ -28,6 +28,21 @@ def handling(number: int, handler: Callable[..., Any]) -> Iterator[None]:
             signal.signal(number, previous)
 
 
+@contextmanager
+def interruptible() -> Iterator[None]:
+    """Ctrl-C ends a test, though any exception is taken for the task's or the plugin's own failure."""
+    interrupts: list[int] = []
+
+    def interrupt(number: int, _: object) -> None:
+        interrupts.append(number)
+        raise KeyboardInterrupt
+
+    with handling(signal.SIGINT, interrupt):
+        yield
+    if interrupts:
+        raise KeyboardInterrupt
+
+
 @functools.cache
 def let_forks_be_terminated() -> None:
     """A forked process may miss a SIGTERM that has a Python handler, and closing a multiprocessing.Pool then hangs."""
