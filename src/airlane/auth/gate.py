@@ -42,9 +42,8 @@ class Gate:
 
     def issue(self, user: User, seconds: int) -> str:
         claims = {"sub": user.name, "roles": user.roles, "teams": user.teams}
-        if (
-            len(token := self._signer.sign(claims, seconds)) > LONGEST_COOKIE
-        ):  # a directory's groups are mostly not teams
+        token = self._signer.sign(claims, seconds)
+        if len(token) > LONGEST_COOKIE:  # a directory's groups are mostly not teams
             return self._signer.sign(claims | {"teams": sorted(set(user.teams) & set(self._teams()))}, seconds)
         return token
 

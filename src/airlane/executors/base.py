@@ -5,7 +5,7 @@ from typing import ClassVar
 from airlane.config.executors import ExecutorName
 from airlane.model.errors import Invalid
 from airlane.store.database import Store
-from airlane.worker.supervisor import Supervisor
+from airlane.worker.starting import Starter
 
 
 class Executor:
@@ -13,7 +13,7 @@ class Executor:
 
     supports_multi_team: ClassVar[bool] = False
 
-    def __init__(self, store: Store, name: ExecutorName, supervisor: Supervisor) -> None:
+    def __init__(self, store: Store, name: ExecutorName, supervisor: Starter) -> None:
         self.store, self.settings, self.team, self.supervisor = store, store.settings, name.team, supervisor
         self.key = f"{name.team}={name.classpath}"  # the same in every scheduler
         self.parallelism = self.settings.get_int("core", "parallelism", name.team)

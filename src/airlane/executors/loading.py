@@ -7,7 +7,7 @@ from airlane.executors.local import LocalExecutor
 from airlane.executors.remote import RemoteExecutor
 from airlane.model.errors import Invalid
 from airlane.store.database import Store
-from airlane.worker.supervisor import Supervisor
+from airlane.worker.starting import Starter
 
 # Airflow's class paths name Airlane's own executors. A module is named for the extra that it needs.
 BUILT_IN = {
@@ -18,7 +18,7 @@ BUILT_IN = {
 
 
 class Executors:
-    def __init__(self, store: Store, supervisor: Supervisor) -> None:
+    def __init__(self, store: Store, supervisor: Starter) -> None:
         self._names = executor_names(store.settings)
         self._built = {name: _load(name, store.settings)(store, name, supervisor) for name in self._names}
         self.all = list(self._built.values())

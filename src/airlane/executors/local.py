@@ -12,8 +12,7 @@ from airlane.model.offers import Assignment
 from airlane.model.requests import caller_of
 from airlane.model.values import Json
 from airlane.store.database import Store
-from airlane.worker.sandbox import Sandbox
-from airlane.worker.supervisor import Supervisor
+from airlane.worker.starting import StartedJob, Starter
 
 
 class Launch(Struct, eq=False):
@@ -29,9 +28,9 @@ class Launch(Struct, eq=False):
 class LocalExecutor(Executor):
     supports_multi_team = True
 
-    def __init__(self, store: Store, name: ExecutorName, supervisor: Supervisor) -> None:
+    def __init__(self, store: Store, name: ExecutorName, supervisor: Starter) -> None:
         super().__init__(store, name, supervisor)
-        self._sandboxes: dict[Launch, Sandbox] = {}
+        self._sandboxes: dict[Launch, StartedJob] = {}
 
     def launch(self, launch: Launch, on_end: Callable[[Outcome | Lost], None]) -> None:
         """Call `on_end` exactly once, however the process ends."""

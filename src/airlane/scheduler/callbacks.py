@@ -14,7 +14,7 @@ from airlane.scheduler.desk import Desk
 from airlane.scheduler.listeners import Listeners
 from airlane.store import callbacks
 from airlane.store.callbacks import Callback
-from airlane.worker.supervisor import Supervisor
+from airlane.worker.starting import Starter
 
 log = logging.getLogger(__name__)
 
@@ -22,7 +22,7 @@ AT_ONCE = 8  # for each team, so that one team's slow callbacks hold up no other
 
 
 class Callbacks:
-    def __init__(self, settings: Settings, supervisor: Supervisor, wake: Callable[[], None]) -> None:
+    def __init__(self, settings: Settings, supervisor: Starter, wake: Callable[[], None]) -> None:
         self._supervisor, self._wake = supervisor, wake
         self._timeout = settings.get_float("dag_processor", "dag_file_processor_timeout")
         self._waiting: dict[str, deque[Callback]] = defaultdict(deque)

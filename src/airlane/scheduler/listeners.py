@@ -8,7 +8,7 @@ from functools import partial
 from airlane.model.inbox import Announcement
 from airlane.model.jobs import CalledBack, ListenerJob, Lost, Result, reason_of
 from airlane.model.requests import Caller
-from airlane.worker.supervisor import Supervisor
+from airlane.worker.starting import Starter
 
 log = logging.getLogger(__name__)
 
@@ -17,7 +17,7 @@ MAX_WAITING = 10_000  # in a lane
 
 
 class Listeners:
-    def __init__(self, supervisor: Supervisor, timeout: float, wake: Callable[[], None]) -> None:
+    def __init__(self, supervisor: Starter, timeout: float, wake: Callable[[], None]) -> None:
         self._supervisor, self._timeout, self._wake = supervisor, timeout, wake
         self.lanes: dict[tuple[str, int], deque[ListenerJob]] = defaultdict(deque)  # the first of each is running
 

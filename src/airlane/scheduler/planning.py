@@ -13,7 +13,7 @@ from airlane.model.topology import date_range
 from airlane.model.values import utcnow
 from airlane.scheduler.desk import Desk, OwnedDag
 from airlane.store import scheduling
-from airlane.worker.supervisor import Supervisor
+from airlane.worker.starting import Starter
 
 log = logging.getLogger(__name__)
 
@@ -21,7 +21,7 @@ RETRY_AFTER = timedelta(seconds=30)
 
 
 class Planner:
-    def __init__(self, desk: Desk, supervisor: Supervisor, wake: Callable[[], None]) -> None:
+    def __init__(self, desk: Desk, supervisor: Starter, wake: Callable[[], None]) -> None:
         self.desk, self._supervisor, self._wake = desk, supervisor, wake
 
     def next_run(self, dag: OwnedDag, graph: DagGraph) -> PlannedRun | None:

@@ -35,7 +35,7 @@ from airlane.scheduler.tasks import Tasks
 from airlane.store import dags, inbox, runs, scheduling, set_aside, shards
 from airlane.store.runs import RunFilter
 from airlane.store.transaction import Transaction
-from airlane.worker.supervisor import Supervisor
+from airlane.worker.starting import Starter
 
 
 class Scheduler:
@@ -46,7 +46,7 @@ class Scheduler:
         settings: Settings,
         dispatcher: Dispatcher,
         callbacks: Callbacks,
-        supervisor: Supervisor,
+        supervisor: Starter,
         quarantine: Quarantine,
         wake: Callable[[], None],
     ) -> None:

@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Callable
 from contextlib import closing
-from typing import Any, cast
+from typing import Any
 
 from airlane.executors.loading import Executors
 from airlane.model.errors import Invalid
@@ -22,7 +22,6 @@ from airlane.scheduler.scheduler import Scheduler
 from airlane.store import instances, jobs, runs
 from airlane.testing.scratch import Scratch
 from airlane.testing.waits import Waits
-from airlane.worker.supervisor import Supervisor
 
 Perform = Callable[[TaskJob | CallbackJob | ListenerJob], Result | Lost]
 
@@ -32,7 +31,7 @@ class _Queued:
 
     pid = None
 
-    def __init__(self, job: Job, caller: Caller, on_result: Callable[[Result | Lost], None]) -> None:
+    def __init__(self, job: Job, caller: Caller, on_result: Callable[[Result | Lost], object]) -> None:
         self.job, self.caller, self.on_result = job, caller, on_result
         self.stopped: Lost | None = None
 
@@ -43,7 +42,7 @@ class _Queued:
 class _Queue(deque[_Queued]):
     """Stands in for the Supervisor."""
 
-    def start(self, job: Job, caller: Caller, *, on_result: Callable[[Result | Lost], None], **_: Any) -> _Queued:
+    def start(self, job: Job, caller: Caller, *, on_result: Callable[[Result | Lost], object], **_: Any) -> _Queued:
         self.append(queued := _Queued(job, caller, on_result))
         return queued
 
@@ -53,10 +52,10 @@ class _Queue(deque[_Queued]):
 
 def rehearse(deployment: Scratch, run: Run, perform: Perform) -> Run:
     store, queue, reports = deployment.store, _Queue(), list[Reported]()
-    supervisor, job = cast(Supervisor, queue), _take_all_shards(deployment)
-    dispatcher = Dispatcher(Executors(store, supervisor), job, reports.append)
-    callbacks = Callbacks(store.settings, supervisor, lambda: None)
-    scheduler = Scheduler(store.settings, dispatcher, callbacks, supervisor, Quarantine(), lambda: None)
+    job = _take_all_shards(deployment)
+    dispatcher = Dispatcher(Executors(store, queue), job, reports.append)
+    callbacks = Callbacks(store.settings, queue, lambda: None)
+    scheduler = Scheduler(store.settings, dispatcher, callbacks, queue, Quarantine(), lambda: None)
     with closing(Waits(deployment, job.id)) as waits:
         while True:
             with store.writing(SYSTEM) as tx:

@@ -25,7 +25,7 @@ from airlane.model.offers import Offer, Standing, Ticket, death
 from airlane.model.scope import SYSTEM
 from airlane.store import offers
 from airlane.store.database import Store
-from airlane.worker.supervisor import Supervisor
+from airlane.worker.starting import Starter
 
 log = logging.getLogger(__name__)
 
@@ -43,7 +43,7 @@ class KubernetesExecutor(RemoteExecutor):
 
     supports_multi_team = True
 
-    def __init__(self, store: Store, name: ExecutorName, supervisor: Supervisor) -> None:
+    def __init__(self, store: Store, name: ExecutorName, supervisor: Starter) -> None:
         super().__init__(store, name, supervisor)
         settings, team = self.settings, self.team
         self._cluster = Cluster(settings, team)
