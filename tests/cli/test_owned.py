@@ -208,6 +208,19 @@ def test_fernet_key_can_be_replaced(cli, tmp_path):
     assert cli("variables", "get", "key") == "value\n"
 
 
+@pytest.mark.parametrize(
+    ("kind", "stored"), [("variables", "set old value"), ("connections", "add old --conn-uri x://me:secret@host")]
+)
+def test_a_wrong_fernet_key_stores_and_starts_nothing(cli, tmp_path, kind, stored):
+    cli(kind, *stored.split())
+    (file := tmp_path / "home" / "keys" / "fernet").write_text(Fernet.generate_key().decode())
+    for command in ("variables set new value", "connections add new --conn-uri x://", "scheduler --num-runs 1"):
+        assert f"a key that {file} does not have" in cli.refusal(*command.split())
+    cli(kind, "delete", "old")
+    cli("variables", "set", "new", "value")
+    assert cli("variables", "get", "new") == "value\n"
+
+
 def test_a_key_from_openssl_is_taken(cli, monkeypatch):
     monkeypatch.setenv("AIRFLOW__CORE__FERNET_KEY", "+/" * 21 + "A=")
     cli("variables", "set", "key", "value")

@@ -11,6 +11,7 @@ from sqlalchemy import Column, Table
 from airlane.model.errors import Invalid
 from airlane.model.requests import ConnectionSpec
 from airlane.model.scope import GLOBAL
+from airlane.store.rotation import check_keys
 from airlane.store.schema.resources import connection, slot_pool, variable
 from airlane.store.transaction import Statement, Transaction
 
@@ -117,6 +118,8 @@ def _read(tx: Transaction, kind: type[R], query: Statement) -> list[R]:
 
 def _row(tx: Transaction, item: Resource) -> dict[str, Any]:
     _, _, renamed, encrypted = _STORAGE[type(item)]
+    if encrypted:
+        check_keys(tx)
     return {
         renamed.get(field, field): tx.cipher.encrypt(value.encode())
         if field in encrypted and value is not None

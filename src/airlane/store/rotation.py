@@ -1,11 +1,13 @@
-"""Encrypt every stored secret again, with the first of the configured keys."""
+"""The configured keys and the stored secrets: whether they fit, and encrypting all again with the first key."""
 
+import contextlib
 from typing import Any
 
 from cryptography.fernet import InvalidToken
 from sqlalchemy import Column
 
 from airlane.model.errors import Invalid
+from airlane.model.scope import SYSTEM
 from airlane.store.schema.coordination import trigger
 from airlane.store.schema.resources import connection, variable
 from airlane.store.transaction import Transaction
@@ -16,6 +18,25 @@ _ENCRYPTED = (
     (connection.c.conn_id, connection.c.password, connection.c.extra),
     (trigger.c.id, trigger.c.kwargs),
 )
+
+
+def check_keys(tx: Transaction) -> None:
+    """Refuse keys that are not this database's: what they encrypted, no one with the right ones could read.
+
+    Triggers are no witnesses, since whoever has lost a key cannot delete them.
+    """
+    tx, is_wrong = tx.within(SYSTEM), False
+    for column in (connection.c.password, connection.c.extra, variable.c.val):
+        if token := tx.execute(tx.select(column.table, column).where(column.is_not(None)).limit(1)).scalar():
+            with contextlib.suppress(InvalidToken):
+                tx.cipher.decrypt(token)
+                return
+            is_wrong = True
+    if is_wrong:
+        raise Invalid(
+            f"The stored secrets were encrypted with a key that {tx.settings.fernet_source()} does not have: "
+            "add it there, after a comma. If it is lost, delete the stored variables and connections first"
+        )
 
 
 def rotate(tx: Transaction) -> dict[str, int]:

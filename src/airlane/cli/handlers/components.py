@@ -15,6 +15,7 @@ from airlane.cli.session import Session
 from airlane.config import checks
 from airlane.model.errors import Invalid
 from airlane.operations import teams
+from airlane.store.rotation import check_keys
 
 
 def scheduler(session: Session, num_runs: int | None, **flags: Unpack[DaemonFlags]) -> None:
@@ -92,6 +93,8 @@ def free_address(session: Session, host: str | None, port: int | None) -> tuple[
 def _component(session: Session, name: str, flags: DaemonFlags) -> Iterator[None]:
     checks.validate(session.settings)  # while a refusal still reaches the terminal
     teams.check(session.store)
+    with session.reading() as tx:
+        check_keys(tx)
     session.close()
     with daemon.running(session.settings, name, flags), metrics.sending(session.settings, name):
         yield

@@ -14,6 +14,7 @@ from airlane.config import checks
 from airlane.config.bundles import bundles
 from airlane.operations import resources, teams
 from airlane.store.resources import Resource
+from airlane.store.rotation import check_keys
 from airlane.store.teams import names
 
 SEED_FILES: dict[str, Callable[[Path], Sequence[Resource]]] = {
@@ -53,6 +54,7 @@ def _set_up(session: Session) -> None:
         usual.mkdir(parents=True, exist_ok=True)
     of_users = SimpleAuthManager(session.settings)._get_teams() if logins(session.settings) else set()
     with session.writing() as tx:
+        check_keys(tx)
         teams.sync(tx)
         for team in sorted(of_users - set(names(tx))):
             teams.create(tx, team)
