@@ -23,6 +23,11 @@ def test_secrets_are_masked_and_survive_being_sent_back(api, world):
     ok(api.patch("/connections/db", json=shown | {"extra": shown["extra"].replace("eu", "us")}))
     stored = world.do(resources.get, Connection, "db")
     assert (stored.password, json.loads(stored.extra)) == ("p", extra | {"region": "us"})
+    entities = [shown, shown | {"connection_id": "new"}]
+    overwrite = {"action": "create", "action_on_existence": "overwrite", "entities": entities}
+    assert ok(api.patch("/connections", json={"actions": [overwrite]}))["create"]["success"] == ["db", "new"]
+    stored = world.do(resources.get, Connection, "db")
+    assert (stored.password, json.loads(stored.extra)) == ("p", extra)
 
     assert ok(api.post("/variables", json={"key": "a/Password", "value": "secret"}))["value"] == "***"
     ok(api.patch("/variables/a/Password", json={"key": "a/Password", "value": "***", "description": "d"}))

@@ -1,5 +1,6 @@
 """What variables, connections and pools share: a name, an owner, and secrets that clients only ever see masked."""
 
+import contextlib
 import json
 from typing import Any, ClassVar, TypeVar
 
@@ -9,7 +10,7 @@ from airlane.api.bulk import Editor
 from airlane.api.errors import invalid_as_unprocessable
 from airlane.api.inputs import Body
 from airlane.logs.masking import MASK
-from airlane.model.errors import Invalid
+from airlane.model.errors import Invalid, NotFound
 from airlane.model.scope import GLOBAL
 from airlane.operations import resources, teams
 from airlane.operations.resources import IfExists
@@ -48,11 +49,7 @@ B = TypeVar("B", bound=OwnedBody)
 def update(tx: Transaction, name: str, body: OwnedBody, mask: list[str] | None) -> None:
     if body.identity not in (None, name):
         raise Invalid(f"The body names {body.identity!r} and the address {name!r}: nothing can be renamed")
-    changes = body.record_fields(tx, mask)
-    if masked := [field for field in body.secrets if MASK in (changes.get(field) or "")]:
-        old = resources.get(tx, body.kind, name)
-        changes |= {field: _unmasked_text(changes[field], getattr(old, field)) for field in masked}
-    resources.update(tx, body.kind, name, **changes)
+    resources.update(tx, body.kind, name, **_unmasked_fields(tx, name, body, mask))
 
 
 class OwnedEditor(Editor[B]):
@@ -60,7 +57,9 @@ class OwnedEditor(Editor[B]):
         self._kind = kind
 
     def create(self, tx: Transaction, entity: B, if_exists: IfExists = "fail") -> str | None:
-        item = self._kind(**entity.record_fields(tx))
+        overwrites = if_exists == "overwrite"
+        fields = _unmasked_fields(tx, str(entity.identity), entity) if overwrites else entity.record_fields(tx)
+        item = self._kind(**fields)
         return None if resources.put(tx, item, if_exists) == "skipped" else name_of(item)
 
     def update(self, tx: Transaction, entity: B, mask: list[str] | None) -> str:
@@ -72,8 +71,17 @@ class OwnedEditor(Editor[B]):
         return name
 
 
-def _unmasked_text(new: str, old: str | None) -> str | None:
+def _unmasked_fields(tx: Transaction, name: str, body: OwnedBody, mask: list[str] | None = None) -> dict[str, Any]:
     """A client that sends back what it was shown leaves the secrets as they were."""
+    fields = body.record_fields(tx, mask)
+    if masked := [field for field in body.secrets if MASK in (fields.get(field) or "")]:
+        with contextlib.suppress(NotFound):
+            old = resources.get(tx, body.kind, name)
+            fields |= {field: _unmasked_text(fields[field], getattr(old, field)) for field in masked}
+    return fields
+
+
+def _unmasked_text(new: str, old: str | None) -> str | None:
     if new == MASK:
         return old
     try:
