@@ -20,6 +20,8 @@ _IS_AT = {name: xcom.c[name] == value for name, value in _AT.items()}
 # Every task of a large mapping asks one of these.
 _timestamp = by_scope(lambda tx: tx.select(xcom, xcom.c.timestamp).where(*_IS_AT.values()))
 _value = by_scope(lambda tx: _of_task(tx, False, xcom.c.value).where(_IS_AT["map_index"]))
+_count = by_scope(lambda tx: _of_task(tx, False, func.count()))
+_page = by_scope(lambda tx: _paged(tx, False))
 _latest = by_scope(
     lambda tx: _of_task(tx, True, xcom.c.value).where(_IS_AT["map_index"]).order_by(*LATEST_FIRST).limit(1)
 )
@@ -62,14 +64,19 @@ def written_at(tx: Transaction, at: XComAddress) -> datetime | None:
 
 def count(tx: Transaction, at: XComAddress, include_prior_dates: bool) -> int:
     """Over all map indexes."""
-    return int(tx.execute(_of_task(tx, include_prior_dates, func.count()), asdict(at)).scalar_one())
+    query = _of_task(tx, True, func.count()) if include_prior_dates else _count(tx)
+    return int(tx.execute(query, asdict(at)).scalar_one())
 
 
 def page(tx: Transaction, at: XComAddress, include_prior_dates: bool, offset: int, limit: int) -> list[Json]:
     """Over all map indexes, in their order. Of one index, the earliest run's comes first."""
-    order = (xcom.c.map_index, dag_run.c.logical_date) if include_prior_dates else (xcom.c.map_index,)
-    query = _of_task(tx, include_prior_dates, xcom.c.value).order_by(*order)
-    return list(tx.execute(query.offset(offset).limit(limit), asdict(at)).scalars())
+    query = _paged(tx, True).order_by(dag_run.c.logical_date) if include_prior_dates else _page(tx)
+    return list(tx.execute(query, asdict(at) | {"offset": offset, "limit": limit}).scalars())
+
+
+def _paged(tx: Transaction, include_prior_dates: bool) -> Statement:
+    query = _of_task(tx, include_prior_dates, xcom.c.value).order_by(xcom.c.map_index)
+    return query.offset(bindparam("offset")).limit(bindparam("limit"))
 
 
 def remove(tx: Transaction, at: XComAddress) -> None:

@@ -43,6 +43,14 @@ def test_a_lazy_sequence_reads_like_a_list_one_page_at_a_time(supervisor, length
         lazy[length]
 
 
+def test_one_item_of_a_lazy_sequence_is_read_alone(supervisor):
+    supervisor.answers[CountXComs] = lambda _: 2000
+    supervisor.answers[GetXComPage] = lambda it: [dumps(value) for value in range(it.offset, it.offset + it.limit)]
+    lazy = xcom.LazyXComSequence(AT)
+    assert [lazy[position] for position in (700, 700, 701, 702)] == [700, 700, 701, 702]
+    assert [it.limit for it in supervisor.asked if isinstance(it, GetXComPage)] == [1, xcom.PAGE_SIZE]
+
+
 @pytest.mark.parametrize("config", [{"core.xcom_backend": "files.Files"}])
 def test_a_custom_backend_keeps_values_elsewhere(home, supervisor):
     write(home / "config/files.py", BACKEND)

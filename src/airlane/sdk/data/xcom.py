@@ -190,6 +190,7 @@ class LazyXComSequence(Sequence[Any]):
         self._include_prior_dates = include_prior_dates
         self._using = using
         self._page: tuple[int, list[Json]] = (-1, [])
+        self._first: tuple[int, list[Json]] | None = None  # that was asked for by its position
 
     @cached_property
     def _length(self) -> int:
@@ -220,6 +221,10 @@ class LazyXComSequence(Sequence[Any]):
         positions = range(len(self))[index]
         if isinstance(positions, range):
             return [self[position] for position in positions]
+        if self._first is None:  # a task that maps over these wants one, and the page around it may be gigabytes
+            self._first = positions, link.ask(GetXComPage(self._at, positions, 1, self._include_prior_dates))
+        if self._first[0] == positions:
+            return decode(self._first[1][0], self._using)
         within = positions % PAGE_SIZE
         return decode(self._read(positions - within)[within], self._using)
 
