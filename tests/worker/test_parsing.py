@@ -27,6 +27,17 @@ def test_providers_that_parses_keep_importing_are_imported_for_them(tmp_path, is
     assert not any(was_changed) and len(set(pids)) == len(pids)
 
 
+def test_cron_libraries_are_imported_for_parses_of_scheduled_dags(tmp_path):
+    top = """
+        had = {"croniter", "cron_descriptor"} <= sys.modules.keys()
+        with DAG("report", description=str(had), schedule="@daily"):
+            pass
+        """
+    with Rig(tmp_path) as rig:
+        file = rig.write(top=top)
+        assert any(json.loads(rig.parse(file).graphs[0])["description"] == "True" for _ in range(5000))
+
+
 def test_a_parse_does_not_list_its_folder(tmp_path):
     top = """
         was_listed = os.path.dirname(__file__) in sys.path_importer_cache

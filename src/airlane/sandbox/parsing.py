@@ -10,6 +10,9 @@ from airlane.sdk.definitions.dag import DAG
 from airlane.sdk.extensions import plugins
 from airlane.sdk.runtime import loading, parse
 
+# What a parent may import for all of a team's parses. A cron schedule's libraries cost more than the rest of a parse.
+SHARED = ("airflow.providers.", "croniter", "cron_descriptor")
+
 
 def inputs(file: DagFile) -> list[str]:
     """What loading any file rests on: itself, and the folders in which a new plugin or policy may appear."""
@@ -31,7 +34,7 @@ def run(job: ParseJob) -> Parsed:
     parsed = _watched(job) if job.watch else _unwatched(job)
     # From the end, since to touch the other names would be to copy their pages.
     newest = [*islice(reversed(sys.modules), max(0, len(sys.modules) - known))]
-    parsed.providers = tuple(name for name in reversed(newest) if name.startswith("airflow.providers."))
+    parsed.providers = tuple(name for name in reversed(newest) if name.startswith(SHARED))
     return parsed
 
 
