@@ -17,6 +17,12 @@ def is_gone(pid):
         return True
 
 
+@pytest.fixture(params=["", "red"], autouse=True)
+def team(request, monkeypatch):
+    monkeypatch.setenv("AIRLANE_TEAM", request.param)
+    return request.param
+
+
 @pytest.mark.parametrize(
     ("command", "expected"),
     [
@@ -24,6 +30,11 @@ def is_gone(pid):
         (r"printf 'a\r\nb\r\n'; exit 3", (3, "b")),
         (r"printf 'caf\xe9'", (0, r"caf\xe9")),
         ("true", (0, "")),
+        ("", (0, "")),
+        (
+            '#\nset -e; echo $LINENO $# "\'" $(env | grep -c ^AIRLANE_SCRIPT); false; echo more',
+            (1, "2 0 ' 0"),
+        ),
         ("yes | head -n 1", (0, "y")),
         ("trap '' TERM; echo done; kill 0", (0, "done")),
     ],
@@ -32,13 +43,28 @@ def test_exit_code_and_last_line(command, expected):
     assert SubprocessHook().run_command(bash(command)) == expected
 
 
+def test_a_script_of_a_team_is_on_no_command_line(team):
+    shown = SubprocessHook().run_command(bash(r"TOKEN=hunter2; tr -d '\0' </proc/$$/cmdline; true")).output
+    assert "bash-c" in shown and ("hunter2" in shown) == (not team)
+
+
+def test_a_program_may_clean_up_after_its_shell_has_ended(tmp_path, monkeypatch):
+    monkeypatch.setattr("airlane.standard.processes.GRACE_SECONDS", 60)
+    program = "(trap 'sleep 0.1; touch cleaned; exit' TERM; echo; while :; do sleep 0.01; done); true"
+    with pytest.raises(TimeoutError), spawn(bash(program), None, str(tmp_path)) as job:
+        job.stdout.readline()
+        raise TimeoutError
+    assert (tmp_path / "cleaned").exists()
+
+
 def test_temporary_folder_is_removed():
     folder = SubprocessHook().run_command(bash("touch file; pwd")).output
     assert os.path.isabs(folder)
     assert not os.path.exists(folder)
 
 
-def test_an_interrupted_wait_ends_the_whole_group():
+def test_an_interrupted_wait_ends_the_whole_group(monkeypatch):
+    monkeypatch.setattr("airlane.standard.processes.GRACE_SECONDS", 0.1)
     with pytest.raises(TimeoutError), spawn(bash("(trap '' TERM; echo $BASHPID; sleep 600) & wait"), None, None) as job:
         pid = int(job.stdout.readline())
         raise TimeoutError

@@ -9,6 +9,7 @@ from collections.abc import Container, Iterator, Mapping, Sequence
 from subprocess import PIPE, STDOUT, Popen, TimeoutExpired
 
 GRACE_SECONDS = 3  # for a program to clean up after SIGTERM
+SCRIPT = "AIRLANE_SCRIPT"
 
 
 @contextlib.contextmanager
@@ -20,6 +21,10 @@ def spawn(
     It leads a process group, because scripts end their jobs with `kill 0`. That puts it beyond a signal to the task's
     group, so it also holds a lifeline: a pipe whose closing makes the kernel kill the group, however the task dies.
     """
+    if os.environ.get("AIRLANE_TEAM") and os.path.basename(command[0]) == "bash" and tuple(command[1:-1]) == ("-c",):
+        # Other teams can read a command line, but not an environment, and a rendered script may hold secrets.
+        env = {**(os.environ if env is None else env), SCRIPT: command[2]}
+        command = [*command[:2], f'eval "unset {SCRIPT}; ${SCRIPT}"']
     held, lifeline = os.pipe()
     try:
         # No preexec_fn, so that Python can use vfork.
@@ -49,7 +54,7 @@ def signal_group(process: Popen[bytes], number: signal.Signals) -> None:
 def _stop(process: Popen[bytes]) -> None:
     signal_group(process, signal.SIGTERM)
     with contextlib.suppress(TimeoutExpired):
-        process.wait(GRACE_SECONDS)
+        process.communicate(timeout=GRACE_SECONDS)  # its output ends with the last program, not with their shell
     signal_group(process, signal.SIGKILL)
 
 
