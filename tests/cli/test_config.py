@@ -1,5 +1,7 @@
 import pytest
 
+from tests.site import Site
+
 FILE = """\
 [core]
 parallelism = 5
@@ -58,3 +60,9 @@ def test_lint_fails_only_on_a_wrong_value(cli, monkeypatch):
     code, out, _ = cli.run("config", "lint", "--section", "api")
     assert (code, out) == (1, "error: [api] port (from AIRFLOW__API__PORT) must be a whole number: it is 'eighty'\n")
     cli("config", "lint", "--ignore-option", "port")
+
+
+def test_the_scheduler_tells_of_settings_without_effect(tmp_path):
+    with Site(tmp_path, {"celery.result_backend": "db+sqlite://"}) as site:
+        done = site.cli("scheduler", "--num-runs", "1")
+    assert "result_backend (from AIRFLOW__CELERY__RESULT_BACKEND) is not used" in done.stdout + done.stderr

@@ -2,6 +2,7 @@
 
 import contextlib
 import errno
+import logging
 import socket
 from collections.abc import Iterator
 from typing import Unpack
@@ -17,11 +18,15 @@ from airlane.model.errors import Invalid
 from airlane.operations import teams
 from airlane.store.rotation import check_keys
 
+log = logging.getLogger(__name__)
+
 
 def scheduler(session: Session, num_runs: int | None, **flags: Unpack[DaemonFlags]) -> None:
     with _component(session, "scheduler", flags):
         from airlane.scheduler.main import run
 
+        if notes := checks.review(session.settings):
+            log.warning("%s. `airlane config lint` lists all such settings: %d", notes[0].message, len(notes))
         passes = session.settings.get_int("scheduler", "num_runs") if num_runs is None else num_runs
         uvloop.run(run(session.store, num_runs=passes))
 
