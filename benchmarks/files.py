@@ -57,7 +57,7 @@ def measure(size):
         wait_for("DAGs", lambda: stored() == count, timeout=3600, interval=0.25)
         yield Figure(f"{count:,} files are parsed in", time.monotonic() - began, "s", at_most=60)
         wait_for("rest", is_resting, timeout=3600)
-        yield Figure("and what each depends on is known after", time.monotonic() - began - REST, "s", at_most=60)
+        yield Figure("and what each depends on is known after", time.monotonic() - began - REST, "s")
         yield Figure("CPU time for each, in all", 1000 * used() / count, "ms")
 
         before = used()

@@ -6,6 +6,7 @@ from typing import Literal
 
 from msgspec import Struct
 from msgspec.structs import asdict
+from sqlalchemy import bindparam, select
 
 from airlane.store.schema.coordination import job
 from airlane.store.transaction import Transaction, columns
@@ -28,20 +29,26 @@ class Job(Struct, kw_only=True):
     latest_heartbeat: datetime
 
 
+# Built once, since these are most of what an idle component does.
+_IS_IT = job.c.id == bindparam("job_id")
+_CHANGE = job.update().where(_IS_IT)
+_HOLD = select(job.c.state).where(_IS_IT).with_for_update()
+_RUNNING = select(*columns(job, Job)).where(job.c.state == "running", job.c.job_type == bindparam("kind"))
+_RUNNING = _RUNNING.order_by(job.c.id)
+
+
 def add(tx: Transaction, new: Job) -> None:
     new.id = tx.insert_one(job, {name: value for name, value in asdict(new).items() if name != "id"})
 
 
 def beat(tx: Transaction, job_id: int) -> None:
     """A job that others gave up on runs again, though without what they took from it."""
-    alive = {"latest_heartbeat": tx.now(), "state": "running", "end_date": None}
-    tx.execute(tx.update(job).where(job.c.id == job_id), alive)
+    tx.execute(_CHANGE, {"job_id": job_id, "latest_heartbeat": tx.now(), "state": "running", "end_date": None})
 
 
 def hold_running(tx: Transaction, job_id: int) -> bool:
     """False if others have given up on it. If not, they cannot until the transaction ends."""
-    query = tx.select(job, job.c.state).where(job.c.id == job_id).with_for_update()
-    return tx.execute(query).scalar() == "running"
+    return tx.execute(_HOLD, {"job_id": job_id}).scalar() == "running"
 
 
 def give_up(tx: Transaction, seen: Job) -> bool:
@@ -51,7 +58,7 @@ def give_up(tx: Transaction, seen: Job) -> bool:
 
 
 def drain(tx: Transaction, job_id: int) -> None:
-    tx.execute(tx.update(job).where(job.c.id == job_id), {"is_draining": True})
+    tx.execute(_CHANGE, {"job_id": job_id, "is_draining": True})
 
 
 def end(tx: Transaction, job_ids: Collection[int], state: Literal["success", "failed"]) -> None:
@@ -60,8 +67,7 @@ def end(tx: Transaction, job_ids: Collection[int], state: Literal["success", "fa
 
 def running(tx: Transaction, job_type: JobType) -> list[Job]:
     """Those that have not been seen to end. Their heartbeats say whether they still live."""
-    query = tx.select(job, *columns(job, Job)).where(job.c.state == "running", job.c.job_type == job_type)
-    return tx.all(query.order_by(job.c.id), Job)
+    return tx.all(_RUNNING, Job, {"kind": job_type})
 
 
 def latest(tx: Transaction, job_type: JobType) -> Job | None:

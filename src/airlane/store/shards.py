@@ -19,6 +19,7 @@ _HELD = (
     .order_by(shard.c.id)
     .with_for_update()
 )
+_HOLDERS = select(shard.c.id, shard.c.job_id).order_by(shard.c.id)
 
 
 def lock(tx: Transaction, dag_ids: Iterable[str]) -> None:
@@ -33,7 +34,7 @@ def lock_held(tx: Transaction, job_id: int) -> dict[int, int]:
 
 
 def holders(tx: Transaction) -> dict[int, int | None]:
-    return {row.id: row.job_id for row in tx.execute(select(shard.c.id, shard.c.job_id).order_by(shard.c.id))}
+    return {row.id: row.job_id for row in tx.execute(_HOLDERS)}
 
 
 def hand_over(tx: Transaction, ids: Collection[int], holder: int | None, successor: int | None) -> None:

@@ -37,6 +37,7 @@ Statement = Select[*tuple[Any, ...]]
 
 MAX_VALUES = 10_000  # in one statement: databases limit the number of parameters
 MAX_SCOPES = 64  # for which a statement is kept
+_NOW = select(func.clock_timestamp(type_=Moment))
 
 
 class Transaction:
@@ -72,7 +73,7 @@ class Transaction:
         """The clock that all components share."""
         if self._backend.is_local:
             return utcnow()
-        moment: datetime = self.execute(select(func.clock_timestamp(type_=Moment))).scalar_one()
+        moment: datetime = self.execute(_NOW).scalar_one()
         return moment
 
     # Statements. Tables joined to a narrowed one by its keys need no narrowing of their own.
