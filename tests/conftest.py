@@ -18,6 +18,12 @@ def pytest_addoption(parser):
     parser.addoption("--databases-only", action="store_true", help="run only the tests that use the `database` fixture")
 
 
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_auto_num_workers():
+    """One more than the cores, since many tests wait for a deployment."""
+    return len(os.sched_getaffinity(0)) + 1
+
+
 def pytest_collection_modifyitems(config, items):
     if config.getoption("databases_only"):
         items[:] = [item for item in items if hasattr(item, "callspec") and "database" in item.callspec.params]
