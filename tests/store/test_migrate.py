@@ -14,7 +14,7 @@ from airlane.store import scheduling, schema
 from airlane.store.database import VERSION_TABLE, Store
 from airlane.store.migrate import migrate
 from airlane.store.reset import drop_tables
-from airlane.store.schema.base import metadata
+from airlane.store.schema.base import FRESH_IDS, metadata
 from tests.site import Site
 
 for module in pkgutil.iter_modules(schema.__path__):
@@ -30,6 +30,14 @@ def test_migrations_produce_the_schema(store):
         }
     del keys[VERSION_TABLE]
     assert keys == {name: table.primary_key.columns.keys() for name, table in metadata.tables.items()}
+
+
+def test_sqlite_is_asked_for_fresh_ids(settings):
+    migrate(store := Store(settings))
+    with store.backend.reading() as connection:
+        asking = connection.exec_driver_sql("SELECT name FROM sqlite_master WHERE sql LIKE '%AUTOINCREMENT%'")
+        assert set(asking.scalars()) == {name for name, it in metadata.tables.items() if it.info == FRESH_IDS} != set()
+    store.close()
 
 
 def test_interrupted_migration_can_be_run_again(store):

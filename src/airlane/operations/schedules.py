@@ -1,6 +1,5 @@
 """Ask a DAG's timetable a question. A custom one is user code, so it answers from a sandbox."""
 
-from airlane import timetables
 from airlane.config import Settings
 from airlane.model.errors import Invalid
 from airlane.model.graph import Schedule
@@ -10,6 +9,8 @@ from airlane.model.requests import Caller
 
 def plan(settings: Settings, team: str, schedule: Schedule, question: NextRuns | ManualRun) -> tuple[PlannedRun, ...]:
     """It may take as long as starting a process, so never call it inside a writing transaction."""
+    from airlane import timetables  # slow to load, and most processes never ask
+
     try:
         if (timetable := timetables.load(schedule)) is not None:
             return timetables.answer(timetable, question)

@@ -41,7 +41,9 @@ def warm(parent: Parent, command: wire.Warm) -> Kept:
     twin = Twin()
     sdk_link.connect(_NoLink(watch))
     try:
+        spent = time.process_time()
         kept = _execute(file, watch) if command.libraries is None else _import(file, command.libraries, watch)
+        saved = time.process_time() - spent
         difference = twin.first_difference(watch.libraries)
     except BaseException:
         os._exit(1)
@@ -54,7 +56,7 @@ def warm(parent: Parent, command: wire.Warm) -> Kept:
     _reseed_after_fork()
     gc.collect()
     files = [*inputs(file), *watch.files, *site.getsitepackages()]
-    parent.report(wire.Ready(stamps_as_of(began, files), time.process_time()))
+    parent.report(wire.Ready(stamps_as_of(began, files), saved))
     return kept
 
 

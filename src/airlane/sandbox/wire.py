@@ -66,7 +66,7 @@ class Ready(Message):
     """A warm parent will serve for as long as these files are as it saw them."""
 
     stamps: dict[Text, Stamp | None]
-    cost: float  # seconds of processor time
+    saving: float  # seconds of processor time that a task would otherwise spend on loading
 
 
 class Unrepeatable(Message):

@@ -145,9 +145,8 @@ class _Process:
 
     def _pause(self) -> float:
         desk = self._scheduler.desk
-        is_quiet = (
-            not (desk.runs or self._scheduler.offers.all) and len(desk.shards) == SHARDS and not metrics.enabled()
-        )
+        is_busy = desk.runs or self._scheduler.offers.all or self._component.is_guarding
+        is_quiet = not is_busy and len(desk.shards) == SHARDS and not metrics.enabled()
         poll = self._component.period if is_quiet else POLL_SECONDS
         wanted = self._scheduler.next_turn(self._draining)
         return poll if wanted is None else max(0.0, min(poll, (wanted - utcnow()).total_seconds()))

@@ -43,8 +43,12 @@ class Member(Component):
         if has_tasks:
             self._watchdog.start()
             self._guarded_until = time.monotonic() + GUARD_SECONDS
-        elif time.monotonic() > self._guarded_until:
+        elif not self.is_guarding:
             self._watchdog.stop()
+
+    @property
+    def is_guarding(self) -> bool:
+        return time.monotonic() < self._guarded_until
 
     def peers(self, tx: Transaction) -> dict[int, float]:
         found = super().peers(tx)

@@ -11,8 +11,8 @@ from airlane.sandbox.stamps import Stamp, stamp
 from airlane.worker.parents import Parent, ids
 
 MAX_FILES = 2000  # each is looked at before every job
-IDLE_SECONDS = (5.0, 600.0)  # the least and the most that it stays without a job
-IDLE_FACTOR = 150  # between those, this many times what it cost to warm
+IDLE_SECONDS = (4.0, 600.0)  # the least and the most that it stays without a job
+IDLE_FACTOR = 150  # between those, this many times what it saves a task
 
 
 class WarmParent(Parent):
@@ -57,7 +57,7 @@ class WarmParent(Parent):
             self.hang_up()
         else:
             self._stamps, self.is_ready = report.stamps, True
-            self.patience = max(IDLE_SECONDS[0], min(IDLE_SECONDS[1], IDLE_FACTOR * report.cost))
+            self.patience = max(IDLE_SECONDS[0], min(IDLE_SECONDS[1], IDLE_FACTOR * report.saving))
             self.settled.set()
             self.fork_spare()
 

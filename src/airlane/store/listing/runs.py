@@ -58,11 +58,12 @@ class RunCounts(Struct):
     stats: list[StateCount]
 
 
+_of_tasks = by_scope(lambda tx: tx.select(task_instance, *task_instance.c["dag_run_id", "version_id"]).distinct())
+
+
 def _present(tx: Transaction, rows: Rows) -> list[DagRun]:
     # Only clearing moves a run to another version, and leaves the tasks that it spares on the old one.
-    ti = task_instance.c
-    of_tasks = tx.select(task_instance, ti.dag_run_id, ti.version_id).distinct()
-    others = grouped(tx, of_tasks, ti.dag_run_id, [row.id for row in rows if row.clear_number])
+    others = grouped(tx, _of_tasks(tx), task_instance.c.dag_run_id, [row.id for row in rows if row.clear_number])
     used = {row.id: sorted({row.version_id, *(it.version_id for it in others.get(row.id, ()))}) for row in rows}
     known = versions.by_ids(tx, [version_id for ids in used.values() for version_id in ids])
     return [

@@ -5,7 +5,7 @@ from typing import Any
 from sqlalchemy import Boolean, Column, ForeignKey, Index, Integer, String, Table, Text
 
 from airlane.model.assets import AssetAccess, Origin
-from airlane.store.schema.base import Json, Moment, Name, Serial, Typed, metadata
+from airlane.store.schema.base import FRESH_IDS, Json, Moment, Name, Serial, Typed, metadata
 from airlane.store.schema.coordination import trigger
 from airlane.store.schema.dags import of_dag
 from airlane.store.schema.runs import dag_run
@@ -83,7 +83,7 @@ asset_event = Table(  # read it through `store.asset_events.select_events`: othe
     Column("source_task_id", Name),
     Column("source_map_index", Integer, nullable=False),
     Index(None, "asset_id", "timestamp"),
-    sqlite_autoincrement=True,
+    info=FRESH_IDS,
 )
 
 asset_alias_asset_event = Table(

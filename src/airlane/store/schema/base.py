@@ -40,6 +40,8 @@ Serial = BigInteger().with_variant(Integer, "sqlite")  # SQLite numbers only INT
 # Until it has statistics, PostgreSQL takes a VARCHAR(250) for 500 bytes, and so a large table for a tiny one.
 Name = String(250).with_variant(Text, "postgresql")
 Uuid = String(36)
+# For the migrations, which must ask SQLite for that. SQLAlchemy's own argument would load its dialect everywhere.
+FRESH_IDS = {"never_reuses_ids": True}
 Json = LargeBinary  # a user's value as it was encoded: databases' own JSON types refuse NUL and round big integers
 
 

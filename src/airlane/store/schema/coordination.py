@@ -14,7 +14,7 @@ from sqlalchemy import (
 )
 
 from airlane.model.jobs import CallbackJob
-from airlane.store.schema.base import Moment, Name, Serial, Typed, Uuid, metadata, owner
+from airlane.store.schema.base import FRESH_IDS, Moment, Name, Serial, Typed, Uuid, metadata, owner
 from airlane.store.schema.runs import of_run
 
 job = Table(
@@ -33,7 +33,7 @@ job = Table(
     Column("end_date", Moment),
     Column("latest_heartbeat", Moment, nullable=False),  # on the database's clock
     Index(None, "state", "job_type"),
-    sqlite_autoincrement=True,
+    info=FRESH_IDS,
 )
 
 shard = Table(
@@ -92,7 +92,7 @@ trigger = Table(
     # The try that waits for it; null for an asset's watcher
     Column("dag_run_id", Serial, ForeignKey("dag_run.id", ondelete="CASCADE"), index=True),
     Column("try_id", Uuid, index=True),
-    sqlite_autoincrement=True,
+    info=FRESH_IDS,
 )
 
 log = Table(

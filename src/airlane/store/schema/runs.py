@@ -18,7 +18,7 @@ from sqlalchemy import (
 
 from airlane.model.runs import Resume
 from airlane.model.states import RunState, RunType, TaskState
-from airlane.store.schema.base import Json, Moment, Name, Serial, Typed, Uuid, metadata, one_of
+from airlane.store.schema.base import FRESH_IDS, Json, Moment, Name, Serial, Typed, Uuid, metadata, one_of
 from airlane.store.schema.dags import dag_version, of_dag
 
 backfill = Table(
@@ -70,7 +70,7 @@ dag_run = Table(
     Index(None, "dag_id", "run_after"),
     Index(None, "run_after"),
     Index(None, "logical_date"),
-    sqlite_autoincrement=True,  # a late report must not find a new run under a deleted one's id
+    info=FRESH_IDS,  # a late report must not find a new run under a deleted one's id
 )
 
 
