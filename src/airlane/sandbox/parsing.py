@@ -2,10 +2,9 @@
 
 import os
 import sys
-from itertools import islice
 
 from airlane.model.jobs import DagFile, Parsed, ParseJob
-from airlane.sandbox.watch import Watch, is_library
+from airlane.sandbox.watch import Watch, imported_since, is_library
 from airlane.sdk.definitions.dag import DAG
 from airlane.sdk.extensions import plugins
 from airlane.sdk.runtime import loading, parse
@@ -32,9 +31,7 @@ def load_watched(file: DagFile, watch: Watch) -> dict[str, DAG]:
 def run(job: ParseJob) -> Parsed:
     known = len(sys.modules)
     parsed = _watched(job) if job.watch else _unwatched(job)
-    # From the end, since to touch the other names would be to copy their pages.
-    newest = [*islice(reversed(sys.modules), max(0, len(sys.modules) - known))]
-    parsed.providers = tuple(name for name in reversed(newest) if name.startswith(SHARED))
+    parsed.providers = tuple(name for name in imported_since(known) if name.startswith(SHARED))
     return parsed
 
 

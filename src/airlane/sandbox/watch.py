@@ -43,6 +43,11 @@ def is_installed(path: str) -> bool:
     return ("/site-packages/" in path or "/dist-packages/" in path) and not path.startswith(_AIRLANE)
 
 
+def imported_since(count: int) -> list[str]:
+    """The modules after the first `count`. It reads from the end, since to touch the others would copy their pages."""
+    return [*islice(reversed(sys.modules), max(0, len(sys.modules) - count))][::-1]
+
+
 class Watch:
     """A context manager. `on_doubt` is called before the first step that may not be repeatable is taken."""
 
@@ -73,7 +78,7 @@ class Watch:
         del SourceFileLoader.exec_module
         if self in sys.meta_path:
             sys.meta_path.remove(self)
-        for module in list(islice(reversed(sys.modules.values()), max(0, len(sys.modules) - self._modules_before))):
+        for module in map(sys.modules.get, imported_since(self._modules_before)):
             path = getattr(module, "__dict__", {}).get("__file__")
             if isinstance(path, str) and not is_library(path):
                 self.files.add(path)

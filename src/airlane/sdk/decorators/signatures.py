@@ -56,8 +56,6 @@ def determine_kwargs(func: Callable[..., Any], args: Collection[Any], kwargs: Ma
 
 
 def is_async_callable(func: Any) -> bool:
-    if inspect.isfunction(func) and not vars(func):  # it wraps nothing, as is usual, so the rest can be spared
-        return bool(func.__code__.co_flags & inspect.CO_COROUTINE)
     while isinstance(func, functools.partial):
         func = func.func
     func = getattr(func, "function", func)  # under a task decorator
