@@ -9,6 +9,8 @@ from sqlalchemy import Engine, event, text
 
 from airlane.api.queries import Parameters
 from airlane.model.scope import GLOBAL, SYSTEM
+from airlane.model.values import new_id
+from airlane.operations import teams
 from airlane.store import events, instances
 from airlane.store.listing import base
 from airlane.store.listing.instances import LISTING
@@ -120,6 +122,38 @@ def test_many_matches_are_sorted_by_their_keys_to_the_same_rows(api, history, mo
     few = ok(api.get(address))
     monkeypatch.setattr(base, "FAR", 2)
     assert len(few["task_instances"]) == 3 and ok(api.get(address)) == few
+
+
+@pytest.mark.parametrize(("heads", "sortable"), [((1, 2), 0), ((1, 2), 100), ((4, 12), 100), ((20, 20), 0)])
+def test_a_page_is_the_same_wherever_its_rows_are_in_the_index(world, history, monkeypatch, heads, sortable):
+    world.do(teams.create, "other")
+    world.add_dag("theirs", node("a"), node("b"), node("c"), team="other")
+    world.add_run("theirs", "r1", "failed", {"a": "success", "b": "failed"}, logical_date=day(9))
+    filters = [{}, {"state": ["success", None]}, {"logical_date_gte": day(4)}, {"task_display_name_pattern": "a"}]
+    orders = [["id"], ["-id"], [], ["start_date"], ["-start_date"], ["-try_number"], ["map_index", "-start_date"]]
+    places = [{}, {"offset": 1}, {"nulls_last": True}, {"cursor": ""}]
+    asked = product(filters, orders, places)
+    queries = [base.Query(filters=wanted, order_by=order, limit=2, **place) for wanted, order, place in asked]
+
+    def pages():
+        for scope in (SYSTEM, replace(SYSTEM, reads=frozenset({"other"}))):
+            with world.store.reading(scope) as tx:
+                for found in (LISTING.window(tx, query) for query in queries):
+                    yield [it.id for it in found.rows], found.next_cursor, found.previous_cursor
+
+    plain = list(pages())
+    for name, value in {"COUNT_AHEAD": 3, "FAR": 4, "HEADS": heads, "SORTABLE": sortable}.items():
+        monkeypatch.setattr(base, name, value)
+    monkeypatch.setattr("airlane.store.listing.instances.FEW_IDS", 0)
+    assert list(pages()) == plain
+
+
+def test_questions_are_counted_without_those_of_earlier_tries(api, world):
+    for name in ("one", "two", "three"):
+        add_estate(world, name, GLOBAL)
+    world.update("task_instance", {"id": world.instances("two", "two")["ask"].id}, id=new_id())
+    found = ok(api.get("/dags/~/dagRuns/~/hitlDetails?order_by=-created_at&limit=1"))
+    assert ([it["subject"] for it in found["hitl_details"]], found["total_entries"]) == (["three"], 2)
 
 
 @on_postgres

@@ -1,18 +1,18 @@
 """Filtering, ordering and paging, for every resource."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from typing import Any, Generic, NamedTuple, Self, TypeVar
 
 from msgspec import Struct
 from msgspec.structs import replace
 from sqlalchemy import Integer, Row, Table, func, literal_column, select, text
-from sqlalchemy.sql.util import find_tables
+from sqlalchemy.sql.util import ClauseAdapter, find_tables
 
 from airlane.model.errors import Invalid, NotFound
 from airlane.store.backends.base import PLAN_ANEW
 from airlane.store.listing.filters import Asked, Column, Condition, Filter
-from airlane.store.listing.functions import Likelihood
+from airlane.store.listing.functions import RARE, Leading, Likelihood
 from airlane.store.listing.ordering import Order, after, from_cursor, to_cursor
 from airlane.store.transaction import MAX_VALUES, Transaction, in_parts
 from airlane.store.transaction import Statement as Statement
@@ -24,7 +24,8 @@ Rows = Sequence[AnyRow]
 
 COUNT_AHEAD = 50_000  # counting a table that grows without end would cost more than any page of it
 FAR = 1000  # rows to skip
-RARE = 0.01
+HEADS = (5000, 15_000)  # rows of an order's index in which to look for a page, before sorting the matches
+SORTABLE = 100_000  # matches that cost less to sort than a long way along an index
 _ANEW = text(f"{PLAN_ANEW} 1 = 1")
 
 
@@ -63,8 +64,10 @@ class Listing(Generic[T]):
     key: Sequence[Column]  # unique together: they break ties
     table: Table | None = None  # if the source has one row for each of this table's, it can be counted alone
     orders: Mapping[str, Column] = field(default_factory=dict)
+    indexed: Set[Column] = frozenset()  # the orders that an index of `table` gives, with few ties
     default_order: Sequence[str] = ()
     hints: Mapping[Column, Condition] = field(default_factory=dict)  # always true, they lead a plan to an order's index
+    count_hint: Condition | None = None  # always true as well
     filters: Mapping[str, Filter] = field(default_factory=dict)  # those that a user may ask for
     lookups: Mapping[str, Filter] = field(default_factory=dict)  # those that say which resource is meant
 
@@ -91,38 +94,68 @@ class Listing(Generic[T]):
         matching = source.where(*conditions)
         most = COUNT_AHEAD + (query.offset if query.cursor is None else 0)
         total = self._count(tx, matching, most)
-        if total < COUNT_AHEAD and is_filtered:
-            # Databases expect matches to be spread along an order's index, but the recent rows are all at its far end.
+        is_long, is_sorted = total >= COUNT_AHEAD, is_filtered and total < COUNT_AHEAD
+        # Databases expect matches to be spread along an order's index, but the recent rows are all at its far end.
+        if (is_long or (is_filtered and total > sum(HEADS))) and self._has_head(matching, orders, query):
+            keys = self._in_head(tx, matching, orders, wanted := query.offset + (query.limit or 0) + 1)
+            if len(keys) == wanted:  # the one more tells a cursor that there is a next page
+                matching, is_long, is_sorted = self._of_keys(tx, keys), False, False
+            elif is_long and not keys:
+                is_sorted = self._count(tx, matching, SORTABLE) < SORTABLE
+        if is_sorted:
             orders = [order._replace(uses_index=False) for order in orders]
-            matching = source.where(*map(self._joined_first, conditions))
-        elif total >= COUNT_AHEAD and orders[0].column in self.hints:
+            matching = source.where(*self._joined_first(conditions))
+        elif is_long and orders[0].column in self.hints:
             matching = matching.where(self.hints[orders[0].column])
         if query.cursor is not None:
             rows, onward, back = _from_cursor(tx, matching, orders, query)
             return Window(self.present(tx, rows), total, most, onward, back)
-        passed_over = query.offset if orders[0].uses_index else total
-        if passed_over > FAR and len(self.key) == 1 and (query.limit or total) <= MAX_VALUES:
-            # So that those rows are sorted without their other columns.
-            keys = [key for (key,) in _slice(tx, matching.with_only_columns(*self.key), orders, query)]
-            matching, query = self.source(tx).where(self.key[0].in_(keys)), Query(nulls_last=query.nulls_last)
-        rows = (_valued_first if total >= COUNT_AHEAD else _slice)(tx, matching, orders, query) if total else []
+        read = _valued_first if is_long and not is_sorted else _slice
+        sorts_all = is_sorted or (is_long and self.indexed and orders[0].column not in self.indexed)
+        if (total if sorts_all else query.offset) > FAR and len(self.key) == 1 and (query.limit or total) <= MAX_VALUES:
+            # So that the rows which are passed over are sorted without their other columns.
+            keys = [key for (key,) in read(tx, self._only(matching, self.key[0], orders), orders, query)]
+            matching, query, read = self._of_keys(tx, keys), Query(nulls_last=query.nulls_last), _slice
+        rows = read(tx, matching, orders, query) if total else []
         return Window(self.present(tx, rows), total, most if total == most else None)
 
-    def _joined_first(self, condition: Condition) -> Condition:
+    def _has_head(self, matching: Statement, orders: Sequence[Order], query: Query) -> bool:
+        """Whether this is an early page of only some of the rows, in an order that an index begins with."""
+        first, is_early = orders[0], not query.cursor and query.limit is not None and query.offset + query.limit < FAR
+        if first.is_nullable and first.descending and not query.nulls_last:
+            return False  # no index of MySQL's has its nulls at that end
+        return is_early and first.column in self.indexed and len(orders) <= 2 and bool(_tables(matching.whereclause))
+
+    def _in_head(self, tx: Transaction, matching: Statement, orders: Sequence[Order], wanted: int) -> Sequence[Any]:
+        """The keys of the first matches, as far as they are near the start of the order's index."""
+        assert self.table is not None
+        plainly = [order.column.desc() if order.descending else order.column for order in orders]
+        index = select(self.table).where(orders[0].column.is_not(None)).order_by(*plainly)
+        first = matching.with_only_columns(*self.key).order_by(*plainly).limit(wanted)
+        for reach in HEADS:
+            keys = tx.execute(ClauseAdapter(index.limit(reach).subquery()).traverse(first)).scalars().all()
+            if len(keys) in (0, wanted):
+                break
+        return keys
+
+    def _of_keys(self, tx: Transaction, keys: Sequence[Any]) -> Statement:
+        return self.source(tx).where(self.key[0].in_(keys))
+
+    def _joined_first(self, conditions: Sequence[Condition]) -> list[Condition]:
         """With few matches, it pays to start from a condition on the smaller table that this one is joined to."""
-        is_own = self.table is None or self.table in find_tables(condition, check_columns=True)
-        return condition if is_own else Likelihood(condition, RARE)
+        own = [it for it in conditions if self.table is None or self.table in _tables(it)]
+        return [*own, *(Likelihood(it, RARE) if own else Leading(it) for it in conditions if it not in set(own))]
+
+    def _only(self, matching: Statement, column: Column, orders: Sequence[Order] = ()) -> Statement:
+        """Without the joins, if nothing needs them. A scope that narrows would name `dag`."""
+        condition = matching.whereclause
+        if self.table is None or condition is None or _tables(condition, *(it.column for it in orders)) - {self.table}:
+            return matching.with_only_columns(column)  # the databases drop an unused outer join on a unique key
+        return select(column).select_from(self.table).where(condition)
 
     def _count(self, tx: Transaction, matching: Statement, most: int | None) -> int:
-        one, condition = literal_column("1", Integer), matching.whereclause
-        if (
-            self.table is not None
-            and condition is not None
-            and set(find_tables(condition, check_columns=True)) <= {self.table}
-        ):
-            found = select(one).select_from(self.table).where(condition)  # a scope that narrows would name `dag`
-        else:  # the databases drop an outer join on a unique key when nothing refers to it
-            found = matching.with_only_columns(one)
+        hinted = matching if self.count_hint is None else matching.where(self.count_hint)
+        found = self._only(hinted, literal_column("1", Integer))
         total: int = tx.execute(select(func.count()).select_from(found.limit(most).subquery())).scalar_one()
         return total
 
@@ -175,6 +208,11 @@ def grouped(tx: Transaction, query: Statement, key: Column, wanted: Iterable[Any
 def team_name(team: Column) -> Column:
     """Outside the store, GLOBAL is null."""
     return func.nullif(team, literal_column("''"), type_=team.type).label("team_name")
+
+
+def _tables(*clauses: Column | None) -> set[object]:
+    found = (table for it in clauses if it is not None for table in find_tables(it, check_columns=True))
+    return {table for table in found if table is not None}  # a literal column has none
 
 
 def _slice(tx: Transaction, matching: Statement, orders: Sequence[Order], query: Query) -> Rows:

@@ -83,6 +83,8 @@ LISTING = Listing(
     source=_source,
     present=each(EventLog),
     key=[log.c.id],
+    table=log,
+    indexed={log.c.id},
     # Ids grow with time, and unlike the times they have an index.
     orders=named(log.c.id, *_SHOWN) | _RENAMED | dict.fromkeys(("when", "dttm"), log.c.id),
     filters={

@@ -7,6 +7,8 @@ from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.compiler import SQLCompiler
 from sqlalchemy.sql.functions import FunctionElement
 
+RARE = 0.01  # as a share of rows
+
 
 class JsonText(FunctionElement[str]):
     """The text of a column that holds a user's JSON as bytes."""
@@ -92,3 +94,61 @@ def _unhinted(element: Likelihood, compiler: SQLCompiler, **options: Any) -> str
 @compiles(Likelihood, "sqlite")
 def _hinted(element: Likelihood, compiler: SQLCompiler, **options: Any) -> str:
     return f"likelihood({compiler.process(element.clauses, **options)})"
+
+
+class Leading(FunctionElement[bool]):
+    """A condition whose rows are to be found first, and joined one by one. It is passed off as rare."""
+
+    inherit_cache = True
+
+
+@compiles(Leading)
+def _as_rare(element: Leading, compiler: SQLCompiler, **options: Any) -> str:
+    (condition,) = element.clauses
+    return compiler.process(Likelihood(condition, RARE), **options)
+
+
+@compiles(Leading, "postgresql")
+def _beyond_statistics(element: Leading, compiler: SQLCompiler, **options: Any) -> str:
+    """Its guess for an equality that it knows nothing about is one row in 200."""
+    condition = compiler.process(element.clauses, **options)
+    return f"(({condition}) AND CAST(({condition}) AS INTEGER) = 1)"
+
+
+class Unindexed(FunctionElement[str]):
+    """A column of text that SQLite is to compare row by row. The others judge that by their statistics."""
+
+    type = Text()
+    inherit_cache = True
+
+
+@compiles(Unindexed)
+def _bare(element: Unindexed, compiler: SQLCompiler, **options: Any) -> str:
+    return compiler.process(element.clauses, **options)
+
+
+@compiles(Unindexed, "sqlite")
+def _as_an_expression(element: Unindexed, compiler: SQLCompiler, **options: Any) -> str:
+    return f"+{compiler.process(element.clauses, **options)}"
+
+
+class JsonSet(FunctionElement[str]):
+    """A group's values as the text of a JSON array, in which they may repeat. MySQL would cut a GROUP_CONCAT short."""
+
+    type = Text()
+    inherit_cache = True
+
+
+@compiles(JsonSet)
+def _by_grouping(element: JsonSet, compiler: SQLCompiler, **options: Any) -> str:
+    return f"json_group_array(DISTINCT {compiler.process(element.clauses, **options)})"
+
+
+@compiles(JsonSet, "postgresql")
+def _by_aggregating(element: JsonSet, compiler: SQLCompiler, **options: Any) -> str:
+    return f"CAST(json_agg(DISTINCT {compiler.process(element.clauses, **options)}) AS TEXT)"
+
+
+@compiles(JsonSet, "mysql")
+def _with_repeats(element: JsonSet, compiler: SQLCompiler, **options: Any) -> str:
+    return f"JSON_ARRAYAGG({compiler.process(element.clauses, **options)})"

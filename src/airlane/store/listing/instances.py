@@ -19,11 +19,10 @@ from airlane.store.listing.filters import (
     among,
     between,
     between_or_now,
-    equal,
     search,
     through,
 )
-from airlane.store.listing.functions import Likelihood
+from airlane.store.listing.functions import RARE, Leading, Likelihood, Unindexed
 from airlane.store.listing.values import as_json
 from airlane.store.schema.coordination import trigger
 from airlane.store.schema.dags import dag_version, task_name
@@ -33,6 +32,7 @@ from airlane.store.transaction import Transaction, by_scope
 ti = task_instance.c
 
 MAX_IDS = 1000
+FEW_IDS = 20
 _RUN_KEY = dag_run.c.id.label("run_key")
 TASK_NAME = func.coalesce(ti.display_name, ti.task_id)
 INDEX_NAME = func.coalesce(ti.rendered_map_index, case((ti.map_index >= 0, cast(ti.map_index, String))))
@@ -94,9 +94,17 @@ def _among_tasks(name: str, of_instances: Filter) -> Filter:
         if len(ids) == MAX_IDS:
             return exact
         has_other_names = tx.execute(tasks.where(task_name.c.task_id.in_(ids), ~matches).limit(1)).first()
-        return ti.task_id.in_(ids) & exact if has_other_names else ti.task_id.in_(ids)
+        # In each run of a team, SQLite would seek every id, which costs more than reading through the run.
+        task_id = Unindexed(ti.task_id) if len(ids) > FEW_IDS and tx.scope.reads is not None else ti.task_id
+        return task_id.in_(ids) & exact if has_other_names else task_id.in_(ids)
 
     return Filter(str, where)
+
+
+def _is_of_task(task_id: str, asked: Asked) -> Condition:
+    """Within a DAG, it pays to seek the task in each run, since any number of other DAGs may have one of that id."""
+    is_it, dag_id = Likelihood(ti.task_id == task_id, RARE), asked.filters.get("dag_id", asked.filters.get("of_dag"))
+    return is_it if dag_id in (None, filters.ANY) else is_it & Leading(dag_run.c.dag_id == dag_id)
 
 
 def of(tx: Transaction, instances: Sequence[Instance]) -> list[TaskInstance]:
@@ -122,6 +130,7 @@ LISTING = Listing(
         "duration": ti.duration,
         "rendered_map_index": INDEX_NAME,
     },
+    indexed={*ti["id", "map_index", "start_date", "end_date", "duration"]},
     default_order=["map_index"],
     hints=dict.fromkeys(dag_run.c["logical_date", "run_after"], Likelihood(dag_run.c.clear_number >= 0, 0.01)),
     filters={
@@ -140,7 +149,7 @@ LISTING = Listing(
         **{name: filters.among_few(ti[name]) for name in ("pool", "queue")},
         **{name: among(ti[name]) for name in ("executor", "operator")},
         **filters.unsupported("loops", "loop_id", "iteration"),
-        "task_id": equal(ti.task_id),
+        "task_id": Filter(str, _is_of_task),
         "state": filters.states(ti.state),
         "try_number": among(ti.try_number, Number),
         "map_index": among(ti.map_index, Number),

@@ -13,6 +13,7 @@ from airlane.store.listing import filters, instances, runs
 from airlane.store.listing.base import AnyRow, Listing, Rows, Statement, named
 from airlane.store.listing.definitions import Param, params
 from airlane.store.listing.filters import Filter, Number, equal, like, search
+from airlane.store.listing.functions import Leading
 from airlane.store.listing.instances import TaskInstance, ti
 from airlane.store.listing.tries import Try
 from airlane.store.listing.values import as_json
@@ -75,6 +76,8 @@ LISTING = Listing(
     source=_source,
     present=_present,
     key=[hitl_detail.c.try_id],
+    # Or PostgreSQL reads all instances to find those that asked.
+    count_hint=Leading(hitl_detail.c.try_id.is_not(None)),
     orders={
         **named(*hitl_detail.c["subject", "responded_at", "created_at", "dag_id", "run_id"], dag_run.c.run_after),
         **dict.fromkeys(("responded_by_user_id", "responded_by_user_name"), _RESPONDER),

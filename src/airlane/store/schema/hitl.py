@@ -24,4 +24,5 @@ hitl_detail = Table(
     Column("chosen_options", Typed(tuple[str, ...])),
     Column("params_input", Json, nullable=False),
     Index(None, "dag_run_id"),
+    Index(None, "created_at", "try_id"),
 )

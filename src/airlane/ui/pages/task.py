@@ -40,7 +40,7 @@ def _both(tab: str) -> list[str]:
 def history(visit: Visit, dag_id: str, task_id: str) -> View:
     with visit.reading() as tx:
         about = about_dag(tx, dag_id)
-        found = instances.LISTING.window(tx, visit.query("-run_after", dag_id=dag_id, task_ids=[task_id]))
+        found = instances.LISTING.window(tx, visit.query("-run_after", dag_id=dag_id, task_id=task_id))
     if (task := about["topology"].tasks.get(task_id)) is None and not found.total:
         raise NotFound(f"DAG {dag_id!r} has no task {task_id!r}")
     return View("task/history", **about, task_id=task_id, task=task, found=found)

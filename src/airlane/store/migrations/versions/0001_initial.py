@@ -212,7 +212,8 @@ table(
     dag_run_id=SERIAL, dag_id=NAME, position=INT, deadline_time=MOMENT,
 )
 table(
-    "hitl_detail", Key("try_id"), index("dag_run_id"), refers("dag_run_id", "dag_run.id", "CASCADE"),
+    "hitl_detail", Key("try_id"), index("dag_run_id"), index("created_at", "try_id"),
+    refers("dag_run_id", "dag_run.id", "CASCADE"),
     try_id=UUID, launch=INT, dag_run_id=SERIAL, dag_id=NAME, run_id=NAME, task_id=NAME, map_index=INT, subject=TEXT,
     body=maybe(TEXT), options=TEXT, defaults=maybe(TEXT), multiple=BOOL, params=BYTES, assigned_users=TEXT,
     created_at=MOMENT, responded_at=maybe(MOMENT), responded_by_user=maybe(TEXT), chosen_options=maybe(TEXT),
