@@ -17,6 +17,7 @@ from airlane.operations import providers
 from airlane.ui import diagram, log_window
 from airlane.ui.app import pages
 from airlane.ui.pages import moved
+from airlane.ui.states import LABELS
 from tests.api.estate import add_estate
 from tests.api.server import Server
 from tests.databases import on_sqlite
@@ -132,6 +133,25 @@ def test_one_of_many_open_groups_folds_by_a_short_address(server):
     assert link == "/dags/many?open=%2A&amp;open=g7"
     shown = re.findall(r'data-task="in_(\w+)"', ann.get(link.replace("&amp;", "&")).text)
     assert set(names) - set(shown) == {"g7"}
+
+
+def test_a_cell_of_the_grid_has_the_foremost_state_of_its_instances(server):
+    world, ann = World(server.store), browser(server, "ann")
+    members = [f"member_of_a_large_group_{number}" for number in range(60)]  # more text than MySQL would concatenate
+    tasks, groups = [node(it, group="all") for it in members], [GroupNode(group_id="all")]
+    world.add_dag("mixed", *tasks, team="team_apple", groups=groups)
+    world.add_run("mixed", "one", "success", dict.fromkeys(members, "success"))
+    world.add_dag("mixed", *tasks, node("new"), team="team_apple", groups=groups)
+    world.add_run("mixed", "two", "running", {members[0]: "success", members[-1]: "running"})
+
+    def cells(address, name):
+        letters = re.search(f'data-cells="([^"]*)" title="{name}"', ann.get(address).text)[1]
+        return [None if it == "-" else list(LABELS)[ord(it) - ord("a")] for it in letters]
+
+    assert cells("/dags/mixed", "all") == ["success", "running"]
+    assert cells("/dags/mixed", "new") == [None, "none"]
+    assert all(cells("/dags/mixed?open=all", it)[0] == "success" for it in members)
+    assert set(cells("/dags/apple", "each")) == {"failed", "none"}  # in one run, its other index succeeded
 
 
 @on_sqlite

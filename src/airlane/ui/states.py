@@ -1,6 +1,6 @@
 """How states are named, and which one stands for several. Each has its own glyph in templates/parts/icons.html."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 
 NONE = "none"  # a task that nothing has happened to
 
@@ -24,6 +24,16 @@ LABELS = {
 RANKS = {state: rank for rank, state in enumerate(LABELS)}
 
 
-def foremost(states: Iterable[str | None]) -> str:
-    """For a group or a mapped task."""
-    return min((state or NONE for state in states), key=RANKS.__getitem__, default=NONE)
+def by_task(tasks_in: Mapping[str | None, Iterable[str]]) -> dict[str, str]:
+    """Each task's state in a run. For a mapped task, it is the foremost of its instances'."""
+    found: dict[str, str] = {}
+    for state in sorted(tasks_in, key=lambda it: -RANKS[it or NONE]):
+        found |= dict.fromkeys(tasks_in[state], state or NONE)
+    return found
+
+
+def foremost(of_tasks: Mapping[str, str], task_ids: Sequence[str]) -> str | None:
+    """The state that stands for these tasks, or None if the run has none of them."""
+    if len(task_ids) == 1:  # most cells of a grid
+        return of_tasks.get(task_ids[0])
+    return min(filter(None, set(map(of_tasks.get, task_ids))), key=RANKS.__getitem__, default=None)

@@ -1,17 +1,17 @@
 """Many runs and tasks at a glance: a few columns of more rows than a listing could present quickly."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import NamedTuple
 
+import msgspec
 from sqlalchemy import String, func, select, type_coerce
 
 from airlane.model.assets import Origin
 from airlane.model.states import RunState, RunType
 from airlane.model.values import duration
 from airlane.store.asset_events import select_events
-from airlane.store.listing.functions import SecondsBetween
+from airlane.store.listing.functions import JsonSet, SecondsBetween
 from airlane.store.schema.assets import asset_event
 from airlane.store.schema.base import Moment
 from airlane.store.schema.dags import dag
@@ -75,13 +75,14 @@ def run_states(tx: Transaction, dag_id: str, start: datetime, end: datetime) -> 
     return [(run_after, state) for run_after, state in rows]
 
 
-def task_states(tx: Transaction, dag_run_ids: Sequence[int]) -> dict[str, list[tuple[int, str | None]]]:
-    """For each task, the states that occur in each of the runs."""
-    query = tx.select(dag_run, ti.task_id, ti.dag_run_id, type_coerce(ti.state, String)).join(task_instance)
-    found = defaultdict(list)
-    for task_id, dag_run_id, state in tx.execute(query.where(dag_run.c.id.in_(dag_run_ids)).distinct()).all():
-        found[task_id].append((dag_run_id, state))
-    return dict(found)
+def task_states(tx: Transaction, dag_run_ids: Sequence[int]) -> dict[int, dict[str | None, list[str]]]:
+    """For each run, the tasks that have an instance in each state. A row for each task would cost far more."""
+    query = tx.select(dag_run, ti.dag_run_id, type_coerce(ti.state, String), JsonSet(ti.task_id)).join(task_instance)
+    query = query.where(dag_run.c.id.in_(dag_run_ids)).group_by(ti.dag_run_id, ti.state)
+    found: dict[int, dict[str | None, list[str]]] = {dag_run_id: {} for dag_run_id in dag_run_ids}
+    for dag_run_id, state, task_ids in tx.execute(query):
+        found[dag_run_id][state] = msgspec.json.decode(task_ids)
+    return found
 
 
 def slowest_tasks(tx: Transaction, dag_run_ids: Sequence[int], limit: int) -> list[TaskTiming]:

@@ -36,8 +36,8 @@ def grid_of_runs(visit: Visit, dag_id: str) -> View:
     with visit.reading() as tx:
         about = about_dag(tx, dag_id)
         marks = overview.runs(tx, dag_id, RUNS_SHOWN, visit.number("offset", 0))
-        found = overview.task_states(tx, run_ids := [run.id for run in marks])
-    drawn = grid.draw(outline(about["topology"], opened), run_ids, found)
+        found = overview.task_states(tx, [run.id for run in marks])
+    drawn = grid.draw(outline(about["topology"], opened), [states.by_task(found[run.id]) for run in marks])
     return View("dag/grid", **about, runs=marks, size=RUNS_SHOWN, grid=drawn, toggled=partial(toggled, opened))
 
 
@@ -142,11 +142,11 @@ def about_dag(tx: Transaction, dag_id: str) -> dict[str, Any]:
 def task_diagram(visit: Visit, tx: Transaction, topology: Topology, run: tuple[int, str] | None) -> diagram.Diagram:
     """With the states of a run, which is given by its key and its id."""
     dag_id, opened = topology.graph.dag_id, visit.args.getlist("open")
-    found = overview.task_states(tx, [run[0]]) if run else {}
+    found = states.by_task(overview.task_states(tx, [run[0]])[run[0]]) if run else {}
     entries = [entry for entry in outline(topology, opened) if not entry.is_open]
     boxes = []
     for entry in entries:
-        state = states.foremost(state for task_id in entry.task_ids for _, state in found.get(task_id, ()))
+        state = states.foremost(found, entry.task_ids) or states.NONE
         of_run = ("runs", run[1]) if run and entry.id in found else ()
         href = visit.link("dags", dag_id, *of_run, "tasks", entry.id)
         if entry.is_group:
