@@ -1,10 +1,12 @@
 """The server as a process."""
 
+import asyncio
 import ipaddress
 import signal
 import ssl
 from datetime import timedelta
 from email.utils import parsedate_to_datetime
+from types import SimpleNamespace
 
 import httpx
 import pytest
@@ -12,7 +14,9 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
+from airlane.api import app, routing
 from airlane.model.values import utcnow
+from tests.api.server import Server, ok
 from tests.site import PASSWORD, Site, wait_for
 
 PAGE = "https://pages.invalid"
@@ -63,3 +67,20 @@ def test_an_idle_server_dates_its_answers_and_stops_on_a_signal(tmp_path, number
         site.processes["api-server"].wait(30)
         assert "Finished server process" in (output := site.output("api-server"))
         assert "error" not in output
+
+
+async def start_and_stop(api):
+    async with api.router.lifespan_context(api):
+        pass
+
+
+def test_a_route_is_built_only_when_it_is_asked_for(store, monkeypatch):
+    router = routing.resource("Things")
+    for word in ("size", "weight"):
+        router.get(f"/things/{{name}}/{word}")(lambda name: name)
+    monkeypatch.setattr(app, "RESOURCES", [SimpleNamespace(router=router)])
+    with Server(store) as server:
+        asyncio.run(start_and_stop(server.app))
+        assert ok(server.client().get("/things/box/weight")) == "box"
+        assert ["dependant" in vars(route) for route in router.routes] == [False, True]
+        assert server.client().post("/things/box/size").status_code == 405

@@ -36,6 +36,7 @@ errors: dict[str, str] = {}  # by source: what went wrong in this process
 
 def install(app: FastAPI, settings: Settings) -> None:
     errors.clear()
+    app.router.lifespan_context = partial(_lifespans, [])  # FastAPI's own would build every route
     with _noting_errors("$PLUGINS_FOLDER"):
         if entry_points(group=GROUP) or _folder_mentions_fastapi(settings):  # it saves starting a sandbox
             with ThreadPoolExecutor(1) as thread:  # one of several workers is already inside its event loop

@@ -2,6 +2,7 @@
 
 import codecs
 import functools
+import re
 from collections.abc import Callable, Coroutine
 from typing import Any, get_type_hints
 
@@ -11,6 +12,8 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.exceptions import RequestValidationError
 from fastapi.routing import APIRoute
 from starlette.convertors import Convertor, register_url_convertor
+from starlette.routing import Match
+from starlette.types import Scope
 
 from airlane.api.caller import STRANGER, Stranger, gate_of, token_of
 from airlane.api.errors import NotAcceptable
@@ -61,7 +64,19 @@ class Route(APIRoute):
             return Response(status_code=status) if status == 204 else Response(encode(answer), status, media_type=JSON)
 
         options |= {"response_model": None, "operation_id": options.get("name") or endpoint.__name__}
-        super().__init__(path, respond, **options)
+        self._build = functools.partial(super().__init__, path, respond, **options)
+        self._last_words = next(filter(None, reversed(re.split("{.*?}", path))))
+
+    def __getattr__(self, name: str) -> Any:
+        """A route is built when it is first needed: building all would be a fifth of the server's start."""
+        if (build := vars(self).get("_build")) is None:
+            raise AttributeError(name)
+        build()
+        vars(self).pop("_build", None)
+        return getattr(self, name)
+
+    def matches(self, scope: Scope) -> tuple[Match, Scope]:
+        return super().matches(scope) if self._last_words in scope["path"] else (Match.NONE, {})
 
     @property
     def returns(self) -> Any:
