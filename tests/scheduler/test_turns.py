@@ -252,3 +252,12 @@ def test_retry_goes_to_the_queue_for_retries(world, rig):
     assert world.instances("d", "r")["a"].queue == "default"
     rig.end("r", "a", "up_for_retry")
     assert world.instances("d", "r")["a"].queue == "again"
+
+
+def test_a_new_scheduler_starts_one_fork_server_ahead_of_any_task(world, rig):
+    rig.work()
+    assert rig.warmed == []
+    for team in ("red", "blue"):
+        world.add_dag(team, node("only"), team=team)
+        rig.work()
+    assert rig.warmed == ["red"]

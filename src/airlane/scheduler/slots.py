@@ -26,6 +26,7 @@ class Slots:
         self.desk, self.dispatcher, self.offers = desk, dispatcher, made
         self._free: dict[Executor, int] = {}  # here, for a local executor
         self._prepared: dict[Executor, set[str]] = {}
+        self._is_cold = True
 
     def taken(self, executor: Executor) -> int:
         if isinstance(executor, LocalExecutor):
@@ -40,6 +41,9 @@ class Slots:
             self._admit(has_peers)
             self.offers.publish()
             self._prepare_for_newcomers()
+        elif self._is_cold and self.desk.dags:
+            self._prepare_for_first_task()
+        self._is_cold &= not self.desk.dags
 
     def account_for_claims(self, reports: Sequence[Reported], *, beat: bool) -> None:
         """As any worker would. A claim whose turn seemed to fail, but had committed, is started here too."""
@@ -53,6 +57,12 @@ class Slots:
         if unstarted := [it.try_id for it in mine if (it.try_id, it.launch) not in dispatcher.unrecorded]:
             for offer in offers.by_ids(desk.tx, unstarted):
                 self._start(desk.executors.by_key[offer.executor], offer.assignment, offer.launch)
+
+    def _prepare_for_first_task(self) -> None:
+        """An idle scheduler keeps one fork server anyway. With several teams, whose it should be is a guess."""
+        team = next(iter(self.desk.dags.values())).row.team
+        if isinstance(executor := self.desk.executors.choose(team, None), LocalExecutor):
+            self.desk.after_commit.append(partial(executor.supervisor.warm, team))
 
     def _prepare_for_newcomers(self) -> None:
         """A team's fork server starts while its first task waits for a slot, not once it has one."""
