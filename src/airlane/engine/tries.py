@@ -142,7 +142,7 @@ def report(instance: Instance, task: TaskNode, outcome: Outcome, max_delay: floa
     if state is TaskState.SUCCESS:
         instance.output_length, instance.skips = outcome.output_length, outcome.skips
     elif state is TaskState.UP_FOR_RETRY:
-        instance.wake_at = now + timedelta(seconds=retry_delay(instance, task, max_delay))
+        time_retry(instance, task, max_delay)
     elif state is TaskState.UP_FOR_RESCHEDULE:
         instance.wake_at = _storable(outcome.reschedule_at or now, now)
         instance.reschedule_count += 1
@@ -150,6 +150,12 @@ def report(instance: Instance, task: TaskNode, outcome: Outcome, max_delay: floa
 
 def _storable(wake_at: datetime, now: datetime) -> datetime:
     return min(max(wake_at, now), NEVER)
+
+
+def time_retry(instance: Instance, task: TaskNode, max_delay: float) -> None:
+    """The delay counts from the failure, also when a new version of its task changes it."""
+    if instance.state is TaskState.UP_FOR_RETRY and instance.end_date:
+        instance.wake_at = instance.end_date + timedelta(seconds=retry_delay(instance, task, max_delay))
 
 
 def retry_delay(instance: Instance, task: TaskNode, max_delay: float) -> float:

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 
-from airlane.engine import versions
+from airlane.engine import tries, versions
 from airlane.engine.clearing import picks_of
 from airlane.model.runs import Instance, InstanceKey, Run
 from airlane.model.states import FINISHED, RunState, TaskState
@@ -144,7 +144,7 @@ class Loader:
         topology = dags.topology(desk.tx, run.version_id)
         added, changed, removed = versions.reconcile(run, topology, found, desk.now)
         for instance in changed:
-            self.tasks.retime_retry(instance, topology.tasks[instance.task_id])
+            tries.time_retry(instance, topology.tasks[instance.task_id], self.tasks.max_delay)
         found += added
         later = {it for it in changed[EFFORT:] if it.state in (None, TaskState.SCHEDULED) and not it.resume}
         if later:

@@ -33,7 +33,7 @@ CALLBACKS: dict[TaskState | None, Literal["task_failure", "task_retry", "task_su
 class Tasks:
     def __init__(self, desk: Desk, dispatcher: Dispatcher, callbacks: Callbacks) -> None:
         self.desk, self.dispatcher, self.callbacks = desk, dispatcher, callbacks
-        self._max_delay = desk.settings.get_float("core", "max_task_retry_delay")
+        self.max_delay = desk.settings.get_float("core", "max_task_retry_delay")
 
     def schedule(self, run: OwnedRun, instance: Instance) -> None:
         desk, task = self.desk, run.topology.tasks[instance.task_id]
@@ -87,12 +87,6 @@ class Tasks:
             place = (instance.dag_run_id, instance.task_id, instance.map_index)
             self.desk.after_commit.append(partial(self.dispatcher.stop, place, reason))
 
-    def retime_retry(self, instance: Instance, task: TaskNode) -> None:
-        """A retry that waits takes the delay of its task's new version, counted from the failure."""
-        if instance.state is TaskState.UP_FOR_RETRY and instance.end_date:
-            delay = tries.retry_delay(instance, task, self._max_delay)
-            instance.wake_at = instance.end_date + timedelta(seconds=delay)
-
     def time_is_up(self, run: OwnedRun, instance: Instance) -> None:
         """Its `wake_at` has come."""
         if instance.state in SUSPENDED:
@@ -141,7 +135,7 @@ class Tasks:
         was_killed = lost and instance.state in LAUNCHED
         if was_killed and instance.pid is None:  # no supervisor saw it end
             self._log(instance, outcome.reason or "")
-        tries.report(instance, run.topology.tasks[instance.task_id], outcome, self._max_delay, desk.now)
+        tries.report(instance, run.topology.tasks[instance.task_id], outcome, self.max_delay, desk.now)
         desk.note(run, instance)
         records.reported(desk, run, instance, was_killed)
         desk.ledger.xcoms.append((instance, outcome.xcoms))
