@@ -1,5 +1,7 @@
 """Build the executors that `[core] executor` names."""
 
+from functools import lru_cache, partial
+
 from airlane.config import Settings, classes
 from airlane.config.executors import CORE_EXECUTORS, ExecutorName, choose, executor_names
 from airlane.executors.base import Executor
@@ -19,13 +21,14 @@ BUILT_IN = {
 
 class Executors:
     def __init__(self, store: Store, supervisor: Starter) -> None:
-        self._names = executor_names(store.settings)
-        self._built = {name: _load(name, store.settings)(store, name, supervisor) for name in self._names}
+        names = executor_names(store.settings)
+        self._choose = lru_cache(1024)(partial(choose, names))
+        self._built = {name: _load(name, store.settings)(store, name, supervisor) for name in names}
         self.all = list(self._built.values())
         self.by_key = {executor.key: executor for executor in self.all}
 
     def choose(self, team: str, wanted: str | None) -> Executor:
-        return self._built[choose(self._names, team, wanted)]
+        return self._built[self._choose(team, wanted)]
 
 
 def _load(name: ExecutorName, settings: Settings) -> type[Executor]:

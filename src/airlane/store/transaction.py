@@ -140,7 +140,7 @@ class Transaction:
         """Each row as a record whose fields are the selected columns."""
         result = self.execute(statement, values)
         names = keywords(result.keys())
-        return [kind(**dict(zip(names, row, strict=True))) for row in result]
+        return [kind(**dict(zip(names, row, strict=True))) for row in result.all()]
 
     def first(self, statement: Executable, kind: type[T], values: Values | None = None) -> T | None:
         return next(iter(self.all(statement, kind, values)), None)
