@@ -100,7 +100,7 @@ class Listing(Generic[T]):
             keys = self._in_head(tx, matching, orders, wanted := query.offset + (query.limit or 0) + 1)
             if len(keys) == wanted:  # the one more tells a cursor that there is a next page
                 matching, is_long, is_sorted = self._of_keys(tx, keys), False, False
-            elif is_long and not keys:
+            elif is_long and len(keys) < wanted / 4:  # at that rate, the page would end far along the index
                 is_sorted = self._count(tx, matching, SORTABLE) < SORTABLE
         if is_sorted:
             orders = [order._replace(uses_index=False) for order in orders]
