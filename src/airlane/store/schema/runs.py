@@ -151,7 +151,7 @@ task_instance = Table(
     Index(None, "end_date"),
     Index(None, "duration"),
     Index(None, "task_id"),
-    Index(None, "pool"),
+    Index(None, "pool"),  # on PostgreSQL, these two leave out the default
     Index(None, "queue"),
     Index(None, "map_index", "id"),  # the order in which REST lists them
 )

@@ -54,6 +54,11 @@ def index(*columns: str) -> sa.Index:
     return sa.Index(None, *columns)
 
 
+def index_unless(column: str, usual: str) -> sa.Index:
+    """PostgreSQL adds to every index whenever a row changes, and has no use for one to find the usual value."""
+    return sa.Index(None, column, postgresql_where=sa.text(f"{column} <> '{usual}'"))
+
+
 def refers(column: str, to: str, on_delete: str | None = None) -> sa.ForeignKeyConstraint:
     return sa.ForeignKeyConstraint([column], [to], ondelete=on_delete)
 
@@ -225,8 +230,8 @@ table(
 )
 table(
     "task_instance", Key("dag_run_id", "task_id", "map_index"), Unique("id"), index("duration"), index("end_date"),
-    index("map_index", "id"), index("pool"), index("queue"), index("start_date"), index("state"), index("task_id"),
-    refers("dag_run_id", "dag_run.id", "CASCADE"),
+    index("map_index", "id"), index_unless("pool", "default_pool"), index_unless("queue", "default"),
+    index("start_date"), index("state"), index("task_id"), refers("dag_run_id", "dag_run.id", "CASCADE"),
     id=UUID, dag_run_id=SERIAL, dag_id=NAME, run_id=NAME, task_id=NAME, map_index=INT, version_id=UUID,
     state=maybe(String(32)), try_number=INT, max_tries=INT, launches=INT, reschedule_count=INT, operator=NAME,
     operator_name=maybe(TEXT), display_name=maybe(TEXT), pool=NAME, pool_slots=INT, queue=NAME, priority_weight=INT,
