@@ -208,3 +208,12 @@ def test_suspended_tasks_and_the_health_of_their_team(world):
     world.do(triggers.claim, job.id, "red", None, 1)
     assert why(world, "d", "r", "waits") == "deferred: Task waits waits for its trigger, some.Trigger"
     assert health.check(world.store).triggerer.detailed_status == "healthy"
+
+
+def test_of_a_huge_mapping_it_tells_of_those_furthest_along_and_then_of_the_first(world):
+    world.add_dag("d", node("m", length=200), team="red")
+    states = {f"m[{index}]": "success" for index in range(60)} | {"m[199]": "running", "m[150]": "running"}
+    world.add_run("d", "r", "running", states)
+    with world.store.reading(ANN) as tx:
+        for task_id in (None, "m"):
+            assert [it.map_index for it in explain(tx, "d", "r", task_id)] == [150, 199, *range(60, 108)]

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from sqlalchemy import ColumnElement, func, true
+from sqlalchemy import ColumnElement, func, select, true
 
 from airlane.model.runs import Instance, Run
 from airlane.model.states import FINISHED, LAUNCHED, SUSPENDED, TaskState
@@ -44,17 +44,22 @@ class Standing(NamedTuple):
     state: TaskState | None
 
 
-def standings(tx: Transaction, run: Run, task_id: str | None, map_index: int | None) -> list[Standing]:
-    """Those of the task. Without one, those that failed the run, or that it waits for."""
+def standings(tx: Transaction, run: Run, task_id: str | None, map_index: int | None, most: int) -> list[Standing]:
+    """Those of the task. Without one, those that failed the run, or that it waits for.
+
+    Of a mapped task, only the first `most` in each state.
+    """
     row = task_instance.c
-    query = tx.select(task_instance, *(row[it] for it in Standing._fields)).where(row.dag_run_id == run.id)
+    place = func.row_number().over(partition_by=[row.task_id, row.state], order_by=row.map_index).label("place")
+    query = tx.select(task_instance, *row[Standing._fields], place).where(row.dag_run_id == run.id)
     if task_id is not None:
         query = query.where(row.task_id == task_id, true() if map_index is None else row.map_index == map_index)
     elif run.end_date:
         query = query.where(row.state == TaskState.FAILED)
     else:
         query = query.where(row.state.is_(None) | row.state.not_in(FINISHED))
-    return list(map(Standing._make, tx.execute(query).all()))
+    found = query.subquery().c
+    return tx.all(select(*found[Standing._fields]).where(found.place <= most), Standing)
 
 
 def occupants(tx: Transaction, with_suspended: bool) -> list[Occupant]:

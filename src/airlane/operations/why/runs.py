@@ -63,7 +63,8 @@ class _Inquiry:
             yield from self.about_run(run, None, None)
 
     def about_run(self, run: Run, task_id: str | None, map_index: int | None) -> Iterator[Finding]:
-        topology, chosen = dags.topology(self.tx, run.version_id), workload.standings(self.tx, run, task_id, map_index)
+        topology = dags.topology(self.tx, run.version_id)
+        chosen = workload.standings(self.tx, run, task_id, map_index, MAX_TASKS)
         if task_id is not None and not chosen:
             raise instances.missing(run, task_id, map_index)
         if task_id is None and not run.end_date:
