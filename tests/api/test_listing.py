@@ -12,7 +12,7 @@ from airlane.model.scope import GLOBAL, SYSTEM
 from airlane.model.values import new_id
 from airlane.operations import teams
 from airlane.store import events, instances
-from airlane.store.listing import base
+from airlane.store.listing import base, plans
 from airlane.store.listing.instances import LISTING
 from tests.api.estate import add_estate
 from tests.api.server import ok
@@ -67,7 +67,7 @@ def history(world):
     ],
 )
 def test_cursors_walk_the_same_rows_as_offsets_both_ways(api, history, path, key, orders, monkeypatch):
-    monkeypatch.setattr(base, "FAR", 1)
+    monkeypatch.setattr(plans, "FAR", 1)
     for first, sign in product(orders, ("", "-")):
         params = {"order_by": [sign + first, "-" + orders[0]]}
         whole = ok(api.get(path, params=params))[key]
@@ -97,14 +97,14 @@ def test_totals_and_limits(api, history, monkeypatch):
 
     assert [page(limit=0), page(limit=5, offset=12), page(offset=99)] == [(0, 14, None), (2, 14, None), (0, 14, None)]
     assert page(limit=10**30) == (14, 14, None)
-    monkeypatch.setattr(base, "COUNT_AHEAD", 6)
+    monkeypatch.setattr(plans, "COUNT_AHEAD", 6)
     assert [page(limit=2), page(limit=2, offset=4), page(limit=2, offset=10)] == [(2, 6, 6), (2, 10, 10), (2, 14, None)]
 
 
 @pytest.mark.parametrize("query", ["order_by=-logical_date", "order_by=run_after", "state=success&state=none"])
 def test_a_long_list_takes_another_plan_to_the_same_rows(api, history, monkeypatch, query):
     short = ok(api.get(f"{INSTANCES}?{query}"))["task_instances"]
-    monkeypatch.setattr(base, "COUNT_AHEAD", 2)
+    monkeypatch.setattr(plans, "COUNT_AHEAD", 2)
     assert len(short) > 2 and ok(api.get(f"{INSTANCES}?{query}"))["task_instances"] == short
 
 
@@ -113,14 +113,14 @@ def test_a_long_list_keeps_its_nulls_last_when_reversed(world, history, monkeypa
     query = base.Query(order_by=["-start_date"], nulls_last=True)
     whole = world.do(LISTING.window, query).rows
     assert whole[3].start_date and not whole[-1].start_date
-    monkeypatch.setattr(base, "COUNT_AHEAD", 2)
+    monkeypatch.setattr(plans, "COUNT_AHEAD", 2)
     assert world.do(LISTING.window, replace(query, limit=limit, offset=offset)).rows == whole[offset:][:limit]
 
 
 def test_many_matches_are_sorted_by_their_keys_to_the_same_rows(api, history, monkeypatch):
     address = f"{INSTANCES}?state=success&state=none&order_by=-run_after&offset=1&limit=3"
     few = ok(api.get(address))
-    monkeypatch.setattr(base, "FAR", 2)
+    monkeypatch.setattr(plans, "FAR", 2)
     assert len(few["task_instances"]) == 3 and ok(api.get(address)) == few
 
 
@@ -143,7 +143,7 @@ def test_a_page_is_the_same_wherever_its_rows_are_in_the_index(world, history, m
 
     plain = list(pages())
     for name, value in {"COUNT_AHEAD": 3, "FAR": 4, "HEADS": heads, "SORTABLE": sortable}.items():
-        monkeypatch.setattr(base, name, value)
+        monkeypatch.setattr(plans, name, value)
     monkeypatch.setattr("airlane.store.listing.instances.FEW_IDS", 0)
     assert list(pages()) == plain
 
