@@ -4,8 +4,12 @@ import asyncio
 import ipaddress
 import signal
 import ssl
+import sys
+from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 from email.utils import parsedate_to_datetime
+from functools import partial
+from threading import Barrier
 from types import SimpleNamespace
 
 import httpx
@@ -84,3 +88,19 @@ def test_a_route_is_built_only_when_it_is_asked_for(store, monkeypatch):
         assert ok(server.client().get("/things/box/weight")) == "box"
         assert ["dependant" in vars(route) for route in router.routes] == [False, True]
         assert server.client().post("/things/box/size").status_code == 405
+
+
+def test_threads_that_need_a_route_at_once_get_the_same_one(request):
+    router, together = routing.resource("Things"), Barrier(4)
+    for number in range(50):
+        router.get(f"/things/{{name}}/{number}")(lambda name: name)
+    request.addfinalizer(partial(sys.setswitchinterval, sys.getswitchinterval()))
+    sys.setswitchinterval(1e-6)
+
+    def look(_):
+        together.wait()
+        return [route.dependant for route in router.routes]
+
+    with ThreadPoolExecutor(together.parties) as threads:
+        seen = list(threads.map(look, range(together.parties)))
+    assert all(it is route.dependant for found in seen for it, route in zip(found, router.routes, strict=True))

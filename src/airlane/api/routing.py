@@ -3,6 +3,7 @@
 import codecs
 import functools
 import re
+import threading
 from collections.abc import Callable, Coroutine
 from typing import Any, get_type_hints
 
@@ -31,6 +32,7 @@ MAX_DEPTH = 64
 SMALL_BODY = 2**16
 
 encode = msgspec.json.Encoder().encode
+_BUILDING = threading.RLock()
 
 
 class _Index(Convertor[str]):
@@ -69,11 +71,10 @@ class Route(APIRoute):
 
     def __getattr__(self, name: str) -> Any:
         """A route is built when it is first needed: building all would be a fifth of the server's start."""
-        if (build := vars(self).get("_build")) is None:
-            raise AttributeError(name)
-        build()
-        vars(self).pop("_build", None)
-        return getattr(self, name)
+        with _BUILDING:  # a plugin's `url_for` walks the routes from a thread
+            if build := vars(self).pop("_build", None):
+                build()
+        return super().__getattribute__(name)
 
     def matches(self, scope: Scope) -> tuple[Match, Scope]:
         return super().matches(scope) if self._last_words in scope["path"] else (Match.NONE, {})
