@@ -131,6 +131,7 @@ def test_a_page_is_the_same_wherever_its_rows_are_in_the_index(world, history, m
     world.add_run("theirs", "r1", "failed", {"a": "success", "b": "failed"}, logical_date=day(9))
     filters = [{}, {"state": ["success", None]}, {"logical_date_gte": day(4)}, {"task_display_name_pattern": "a"}]
     orders = [["id"], ["-id"], [], ["start_date"], ["-start_date"], ["-try_number"], ["map_index", "-start_date"]]
+    orders += [["id", "run_after"], ["-id", "state"]]
     places = [{}, {"offset": 1}, {"nulls_last": True}, {"cursor": ""}]
     asked = product(filters, orders, places)
     queries = [base.Query(filters=wanted, order_by=order, limit=2, **place) for wanted, order, place in asked]
@@ -146,6 +147,27 @@ def test_a_page_is_the_same_wherever_its_rows_are_in_the_index(world, history, m
         monkeypatch.setattr(plans, name, value)
     monkeypatch.setattr("airlane.store.listing.instances.FEW_IDS", 0)
     assert list(pages()) == plain
+
+
+@pytest.mark.parametrize("column", ["state", "id"])
+@pytest.mark.parametrize(("far", "cursor"), [(10, None), (10, ""), (1, None)], ids=["head", "cursor", "keys"])
+def test_a_page_is_whole_and_true_when_a_row_changes_after_its_key_is_read(world, monkeypatch, column, far, cursor):
+    world.add_dag("etl", node("a", length=12))
+    world.add_run("etl", "one", "running", {f"a[{index}]": "running" for index in range(12)})
+    of_keys = plans.Search._of_keys
+
+    def meanwhile(search, keys):
+        for key in keys[:2]:
+            world.update("task_instance", {"id": key}, **{column: new_id() if column == "id" else "failed"})
+        return of_keys(search, keys)
+
+    for name, value in {"HEADS": (5, 5), "FAR": far}.items():
+        monkeypatch.setattr(plans, name, value)
+    monkeypatch.setattr(plans.Search, "_of_keys", meanwhile)
+    with world.store.reading(SYSTEM) as tx:
+        found = LISTING.window(tx, base.Query(filters={"state": ["running"]}, limit=3, cursor=cursor))
+    assert [it.state for it in found.rows] == ["running"] * 3
+    assert cursor is None or found.next_cursor
 
 
 def test_questions_are_counted_without_those_of_earlier_tries(api, world):

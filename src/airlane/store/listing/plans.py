@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from sqlalchemy import Integer, Table, func, literal_column, select, text
+from sqlalchemy import Integer, Table, and_, case, func, literal_column, select, text, true
 from sqlalchemy.sql.util import ClauseAdapter, find_tables
 
 from airlane.store.backends.base import PLAN_ANEW
@@ -79,7 +79,9 @@ class Search:
         if self._has_head():
             wanted = self.query.offset + (self.query.limit or 0) + 1  # the one more tells a cursor of a next page
             if len(keys := self._in_head(wanted)) == wanted:
-                return self._follow(_Plan(self._of_keys(keys), self.orders, 0))
+                found = self._follow(_Plan(self._of_keys(keys), self.orders, 0))
+                if len(found.rows) == self.query.limit and (self.query.cursor is None or found.next_cursor):
+                    return found
             is_far = len(keys) < wanted / 4  # at that rate, the page would end far along the index
             if self.is_long and is_far and self.layout.count(self.tx, self.matching, SORTABLE) < SORTABLE:
                 return self._follow(self._sorting())
@@ -96,7 +98,7 @@ class Search:
             return False  # no index of MySQL's has its nulls at that end
         are_many = self.is_long or (self.is_filtered and self.total > sum(HEADS))
         is_early = not query.cursor and query.limit is not None and query.offset + query.limit < FAR
-        is_indexed = first.column in self.layout.indexed and len(self.orders) <= 2
+        is_indexed = first.column in self.layout.indexed and {it.column for it in self.orders[1:]} <= {*self.layout.key}
         return are_many and is_early and is_indexed and bool(_tables(self.matching.whereclause))
 
     def _in_head(self, wanted: int) -> Sequence[Any]:
@@ -133,11 +135,16 @@ class Search:
             # So that the rows which are passed over are sorted without their other columns.
             narrow = layout.only(plan.matching, layout.key[0], plan.orders)
             keys = [key for (key,) in plan.read(tx, narrow, plan.orders, query)]
-            plan, query = _Plan(self._of_keys(keys), plan.orders, 0), Query(nulls_last=query.nulls_last)
+            rows = by_offset(tx, self._of_keys(keys), plan.orders, Query(nulls_last=query.nulls_last))
+            if len(rows) == len(keys):
+                return Found(rows)
         return Found(plan.read(tx, plan.matching, plan.orders, query) if self.total else [])
 
     def _of_keys(self, keys: Sequence[Any]) -> Statement:
-        return self.layout.source(self.tx).where(self.layout.key[0].in_(keys))
+        """Those that still match: a row may have changed since its key was read. A page that lacks one is read anew."""
+        key = self.layout.key[0]
+        still = case((and_(true(), *self.conditions), key))  # in this form no plan can start from the conditions
+        return self.layout.source(self.tx).where(key.in_(keys), still.is_not(None))
 
 
 def _tables(*clauses: Column | None) -> set[object]:
