@@ -16,4 +16,4 @@ def measure(size):
             dags = [(site, add(site, shape, scaled(count, size))) for site in sites]
             rounds = [[timed_run(*dag)[1] for dag in dags] for _ in range(ROUNDS)]  # in turns, to be slowed alike
             on_postgres, on_mysql = map(statistics.median, zip(*rounds, strict=True))
-            yield Figure(f"Throughput of {shape}, of PostgreSQL's", 100 * on_postgres / on_mysql, "%")
+            yield Figure(f"Throughput of {shape}, of PostgreSQL's", 100 * on_postgres / on_mysql, "%", at_least=50)
