@@ -12,7 +12,7 @@ from airlane.model.scope import GLOBAL, SYSTEM, Scope
 from airlane.model.states import RunType
 from airlane.model.values import new_id, utcnow
 from airlane.operations import assets, new_runs
-from airlane.store import asset_events, dags, triggers
+from airlane.store import asset_events, dags, instances, triggers
 from airlane.store.schema.assets import asset, asset_event
 from airlane.store.schema.coordination import trigger
 from airlane.store.schema.runs import dag_run
@@ -43,7 +43,8 @@ def consumer(store, dag_id, condition, team="red", **fields):
 def new_run(tx, dag_id):
     version_id = dags.get(tx, dag_id).version_id
     run = Run(dag_id=dag_id, run_id=new_id(), run_type=RunType.MANUAL, version_id=version_id, run_after=utcnow())
-    return run, new_runs.add(tx, run)
+    new_runs.add(tx, run)
+    return run, instances.of_runs(tx, [run.id])
 
 
 def producer(store, outlet, team="red"):

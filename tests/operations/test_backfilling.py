@@ -7,8 +7,9 @@ from airlane.model.scope import SYSTEM
 from airlane.model.values import utcnow
 from airlane.operations import backfilling
 from airlane.operations.backfilling import BackfillOrder
-from airlane.store import runs
+from airlane.store import instances, runs
 from airlane.store.runs import RunFilter
+from airlane.store.transaction import Transaction
 from tests.graphs import node
 from tests.world import MIDNIGHTS, day
 
@@ -38,6 +39,27 @@ def test_existing_runs_are_done_again_only_as_asked(world, reprocess, days):
     assert all(world.states("d", run.run_id) == {"a": None} for run in its_runs)
     assert its_runs[-1].run_id == "backfill__2024-03-05T00:00:00+00:00"
     assert world.count("backfill_dag_run") == 4
+
+
+def test_date_that_is_triggered_meanwhile_is_left_to_that_run(world, monkeypatch):
+    world.add_run("d", "by_hand", "queued", logical_date=day(2))
+    monkeypatch.setattr(backfilling, "_existing", lambda *_: {})
+    its_runs = world.do(runs.find, RunFilter("d", backfill_id=create(world, end=3).id))[::-1]
+    dates = sorted(world.rows("backfill_dag_run"), key=lambda row: row.sort_ordinal)
+    assert [(row.dag_run_id, row.exception_reason) for row in dates] == [
+        (its_runs[0].id, None),
+        (None, "in flight"),
+        (its_runs[1].id, None),
+    ]
+    assert [world.states("d", run.run_id) for run in its_runs] == [{"a": None}] * 2
+
+
+def test_instances_of_many_runs_share_statements(world, monkeypatch):
+    monkeypatch.setattr(instances, "BATCH", 4)
+    sizes, upsert = [], Transaction.upsert
+    monkeypatch.setattr(Transaction, "upsert", lambda *args: (sizes.append(len(args[2])), upsert(*args)))
+    create(world, end=10)
+    assert (sizes, world.count("task_instance")) == ([4, 4, 2], 10)
 
 
 def test_backwards_and_never_past_the_present(world):

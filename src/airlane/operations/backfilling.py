@@ -154,17 +154,17 @@ def _fill(
     tx: Transaction, dag: Dag, backfill: Backfill, order: BackfillOrder, planned: list[PlannedRun]
 ) -> list[Covered]:
     existing, covered, again = _existing(tx, order), [], []
-    for it in planned:
-        run = existing.get(it.start)
-        if obstacle := _obstacle(run, order):
+    found = [existing.get(it.start) or dag.bring_up_to_date(_new_run(dag, backfill, it)) for it in planned]
+    new_runs.add(tx, *(run for run in found if not run.id))
+    for it, run in zip(planned, found, strict=True):
+        if not run.id:  # triggering takes no lock, so it may have taken the date since
+            covered.append(Covered(it.start, None, "in flight"))
+        elif obstacle := _obstacle(existing.get(it.start), order):
             covered.append(Covered(it.start, None, obstacle))
-        elif run:
-            again.append(run)
-            covered.append(Covered(it.start, run.id, None))
         else:
-            run = dag.bring_up_to_date(_new_run(dag, backfill, it))
-            is_taken = new_runs.add(tx, run) is None  # triggering takes no lock
-            covered.append(Covered(it.start, None, "in flight") if is_taken else Covered(it.start, run.id, None))
+            covered.append(Covered(it.start, run.id, None))
+            if it.start in existing:
+                again.append(run)
     if again:
         _take_over(tx, dag, backfill, order, again)
     return covered

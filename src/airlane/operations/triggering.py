@@ -77,7 +77,7 @@ def prepare(store: Store, scope: Scope, dag_id: str, order: RunOrder, run_type: 
 
 def add(tx: Transaction, dag: Dag, run: Run) -> Run:
     # The owner was checked by `prepare`, and the version's key fails the insert if the DAG has been deleted since.
-    if new_runs.add(tx.within(SYSTEM), dag.bring_up_to_date(run)) is None:
+    if not new_runs.add(tx.within(SYSTEM), dag.bring_up_to_date(run)):
         taken = runs.find(tx, RunFilter(run.dag_id, run_ids=[run.run_id]))
         what = repr(run.run_id) if taken else f"for the logical date {run.logical_date}"
         raise Conflict(f"DAG {run.dag_id!r} already has a run {what}")

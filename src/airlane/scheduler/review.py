@@ -156,7 +156,7 @@ class Reviewer:
 
     def _add(self, run: Run, events: list[AssetEvent]) -> bool:
         dag = self.desk.dags[run.dag_id]
-        if new_runs.add(self.desk.tx, dag.row.bring_up_to_date(run)) is None:
+        if not new_runs.add(self.desk.tx, dag.row.bring_up_to_date(run)):
             return False
         dag.next_deadline = None
         if events:

@@ -1,6 +1,6 @@
 """Read and write task instances. Whoever writes holds the DAG's lock, and changes states through `engine.tries`."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from msgspec.structs import asdict
 from sqlalchemy import ColumnElement, Table, and_, bindparam
@@ -104,7 +104,7 @@ def rendered_fields(tx: Transaction, instance: Instance) -> Json | None:
     return tx.execute(tx.select(task_instance, task_instance.c.rendered_fields).where(_IS_IT), _key(instance)).scalar()
 
 
-def save(tx: Transaction, instances: Sequence[Instance], rendered: Mapping[Instance, Json] | None = None) -> None:
+def save(tx: Transaction, instances: Iterable[Instance], rendered: Mapping[Instance, Json] | None = None) -> None:
     """Add or change them. Rendered fields that are not given stay as they are."""
     rendered = rendered or {}
     for batch in in_parts(instances, BATCH):
