@@ -13,13 +13,7 @@ def answer(timetable: Timetable, question: NextRuns | ManualRun) -> tuple[Planne
         run_after = in_utc(question.run_after)
         info = DagRunInfo(run_after, timetable.infer_manual_data_interval(run_after=run_after))
         return (_planned(timetable, info, RunType.MANUAL),)
-    found: list[PlannedRun] = []
-    try:
-        found.extend(islice(_following(timetable, question), question.limit))
-    except Exception:
-        if not found:  # otherwise the runs before the fault are owed, and the next question meets it again
-            raise
-    return tuple(found)
+    return tuple(islice(_following(timetable, question), question.limit))
 
 
 def _following(timetable: Timetable, question: NextRuns) -> Iterator[PlannedRun]:
