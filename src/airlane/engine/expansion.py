@@ -1,7 +1,7 @@
 """Which instances a run has: one for each task, or for each index of a mapped one."""
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 
 from airlane.engine import tries
 from airlane.model.graph import Combined, Length, TaskNode
@@ -32,12 +32,12 @@ def belongs_in(run: Run, task: TaskNode) -> bool:
     return (task.start_date or run.logical_date) <= run.logical_date <= (task.end_date or run.logical_date)
 
 
-def first_instances(run: Run, topology: Topology, tasks: Iterable[TaskNode]) -> list[Instance]:
+def first_indexes(topology: Topology, task: TaskNode) -> Sequence[int]:
     """A task mapped over literals has its indexes from the start. Any other mapped task has a placeholder."""
-    found = []
-    for task in tasks:
-        if belongs_in(run, task):
-            count = measure(topology.lengths.get(task.task_id, 0), lambda _: None) or 0
-            indexes = range(count) if 0 < count <= MAX_FIRST_INDEXES else [UNMAPPED]
-            found += [tries.create(run, topology, task, index) for index in indexes]
-    return found
+    count = measure(topology.lengths.get(task.task_id, 0), lambda _: None) or 0
+    return range(count) if 0 < count <= MAX_FIRST_INDEXES else [UNMAPPED]
+
+
+def first_instances(run: Run, topology: Topology, tasks: Iterable[TaskNode]) -> list[Instance]:
+    wanted = (task for task in tasks if belongs_in(run, task))
+    return [tries.create(run, topology, task, index) for task in wanted for index in first_indexes(topology, task)]

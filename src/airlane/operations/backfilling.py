@@ -4,6 +4,7 @@ from datetime import datetime
 
 from msgspec import Struct
 
+from airlane.engine.expansion import first_indexes
 from airlane.model.errors import Conflict, Invalid
 from airlane.model.graph import DagGraph
 from airlane.model.inbox import DagChanged, RunQueued
@@ -17,7 +18,7 @@ from airlane.operations.clearing import clear_in, wants_latest
 from airlane.operations.editing import Edit, lock_dag
 from airlane.operations.selection import Selection, load
 from airlane.operations.triggering import check_conf, runnable
-from airlane.store import backfills, events, inbox, runs
+from airlane.store import backfills, dags, events, inbox, runs
 from airlane.store.backfills import Backfill, Covered, Reprocess
 from airlane.store.dags import Dag
 from airlane.store.database import Store
@@ -107,9 +108,11 @@ def cancel(tx: Transaction, backfill_id: int) -> Backfill:
 def _plan(store: Store, scope: Scope, order: BackfillOrder) -> list[PlannedRun]:
     with store.reading(scope) as tx:
         dag, graph = runnable(tx, order.dag_id, RunType.BACKFILL_JOB)
+        topology = dags.topology(tx, dag.version_id)
     now = utcnow()
     _check(order, graph, now)
-    limit = min(MAX_RUNS, MAX_INSTANCES // max(1, len(graph.tasks)))
+    in_each = sum(len(first_indexes(topology, task)) for task in graph.tasks)
+    limit = min(MAX_RUNS, max(1, MAX_INSTANCES // max(1, in_each)))
     question = NextRuns(
         last=None, earliest=order.from_date, latest=min(order.to_date, now), catchup=True, limit=limit + 1
     )
