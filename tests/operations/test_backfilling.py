@@ -95,6 +95,10 @@ def test_impossible_backfill_is_refused_with_its_cause(world, monkeypatch):
     ]:
         with pytest.raises(Invalid, match=cause):
             create(world, **options)
+    monkeypatch.setattr(backfilling, "MAX_INSTANCES", 15)
+    world.add_dag("d", node("a", length=4), node("b"), schedule=MIDNIGHTS)
+    with pytest.raises(Invalid, match="up to 3 runs"):
+        create(world)
     world.add_dag("d", node("a", depends_on_past=True), schedule=MIDNIGHTS)
     for options, cause in [({}, "reprocess"), ({"reprocess": "failed", "run_backwards": True}, "backwards")]:
         with pytest.raises(Invalid, match=cause):

@@ -284,6 +284,7 @@ def test_custom_timetable_answers_for_triggers_and_backfills(tmp_path):
             def next_dagrun_info(self, *, last_automated_data_interval, restriction):
                 start = last_automated_data_interval.end if last_automated_data_interval else restriction.earliest
                 if start and restriction.latest and start <= restriction.latest:
+                    assert start.day != 13, "an unlucky day"
                     return DagRunInfo.interval(start, start.add(days=2))
 
         class Plugin(AirflowPlugin):
@@ -296,6 +297,9 @@ def test_custom_timetable_answers_for_triggers_and_backfills(tmp_path):
         site.start("api-server", "dag-processor")
         site.add_dag("d", "import days\nwith DAG(ID, schedule=days.EveryOtherDay()):\n    EmptyOperator(task_id='a')")
         site.trigger("d", logical_date="2024-03-20T00:00:00Z")
+        dates = {"from_date": "2024-03-09T00:00:00Z", "to_date": "2024-03-16T00:00:00Z"}
+        refusal = site.api().post("/backfills", json={"dag_id": "d", **dates})
+        assert refusal.status_code == 422 and "an unlucky day" in refusal.text
         backfill(site, "d", 1, 4)
         assert [run["data_interval_start"][8:10] for run in runs(site, "d")] == ["01", "03", "18"]
         refusal = site.api().post("/dags/d/dagRuns", json={"logical_date": "1999-01-01T00:00:00Z"})

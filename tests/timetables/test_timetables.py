@@ -226,13 +226,14 @@ def test_subclass_is_left_to_a_sandbox_and_changes_the_runs():
     assert [run.run_id for run in runs] == ["Thursday", "Friday", "Monday"]
 
 
-def test_runs_before_a_fault_are_kept_and_the_fault_comes_next():
+def test_fault_is_raised_by_every_question_that_reaches_it():
     class Faulty(t.Timetable):
         def next_dagrun_info(self, *, last_automated_data_interval, restriction):
             if last_automated_data_interval:
                 raise RuntimeError("no next run")
             return t.DagRunInfo.exact(restriction.earliest)
 
-    (first,) = plan(Faulty(), "2024-01-01")
-    with pytest.raises(RuntimeError, match="no next run"):
-        plan(Faulty(), "2024-01-01", last=first)
+    (first,) = plan(Faulty(), "2024-01-01", limit=1)
+    for question in ({"last": first, "limit": 1}, {"limit": 2}):
+        with pytest.raises(RuntimeError, match="no next run"):
+            plan(Faulty(), "2024-01-01", **question)
