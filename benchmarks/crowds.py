@@ -5,11 +5,21 @@ import time
 from datetime import UTC, datetime, timedelta
 
 from benchmarks import large
-from benchmarks.harness import Figure, cpu_seconds, deployment, megabytes, scaled, timed_run, total, world_of
+from benchmarks.harness import (
+    Figure,
+    cpu_seconds,
+    deployment,
+    is_resting,
+    megabytes,
+    scaled,
+    timed_run,
+    total,
+    world_of,
+)
 from benchmarks.workloads import add, add_pool
 from tests.site import wait_for
 
-PARSED_A_SECOND = 100  # at the least, which settles how far ahead the DAGs are due
+PARSED_A_SECOND = 40  # at the least, with each file's second parse: the DAGs are due once the processor rests
 DUE = """
 with DAG("due_{number}", schedule="{at:%M %H * * * %S}", start_date=datetime.fromisoformat("{since}")):
     task(lambda: time.time(), task_id="first")()
@@ -44,6 +54,7 @@ def due(size):
             site.write(f"bench/due_{number}.py", DUE.format(number=number, at=at, since=since))
         site.start()
         wait_for("every DAG", lambda: world.count("dag") == count, at.timestamp() - time.time(), 0.5)
+        wait_for("rest", lambda: is_resting(site, "dag-processor"), at.timestamp() - time.time())
         time.sleep(max(0, at.timestamp() - time.time()))
         before = total(cpu_seconds, site, "scheduler")
         wait_for("every task", lambda: world.count("xcom") == count, 600, 1)

@@ -15,6 +15,8 @@ from tests.postgres import Postgres
 from tests.site import Site
 from tests.world import World
 
+REST = 2  # seconds
+
 
 class Figure(NamedTuple):
     what: str
@@ -92,3 +94,9 @@ def megabytes(process):
 
 def cpu_seconds(process):
     return sum(process.cpu_times()[:4])
+
+
+def is_resting(site, *components):
+    before = total(cpu_seconds, site, *components)
+    time.sleep(REST)
+    return total(cpu_seconds, site, *components) - before < 0.02 * REST
