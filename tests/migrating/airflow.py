@@ -117,7 +117,6 @@ def make_history(home, url):
         site.cli("dags", "reserialize")
         site.spawn("api-server")
         wait_for("answer from Airflow", site._is_up, timeout=300)
-        site.spawn("scheduler", "scheduler", "--skip-serve-logs")
         _work(site)
         site.kill("scheduler")
         return site, answers(site)
@@ -125,12 +124,11 @@ def make_history(home, url):
 
 def _work(site):
     def send(method, path, **body):
-        def is_done():
-            answer = site.api().request(method, path, json=body)
-            assert answer.is_success or "database lock" in answer.text, answer.text  # on SQLite it asks for a retry
-            return answer.is_success
+        answer = site.api().request(method, path, json=body)
+        assert answer.is_success, answer.text
 
-        wait_for(f"answer to {path}", is_done, interval=1)
+    def start_scheduler():
+        site.spawn("scheduler", "scheduler", "--skip-serve-logs")
 
     team = {"team_name": "red"} if site.teams else {}
     send("POST", "/pools", name="narrow", slots=2, description="Few", include_deferred=True, **team)
@@ -140,8 +138,7 @@ def _work(site):
     extra = json.dumps({"region": "north"})
     send("POST", "/connections", connection_id="shop", conn_type="http", port=81, password="s3", extra=extra, **team)
     site.trigger("rich", dag_run_id="first", logical_date="2026-02-01T00:00:00Z", conf={"a": [1]}, note="By hand")
-    site.trigger("unfinished", dag_run_id="open")
-    dates = {"from_date": "2026-01-01T00:00:00Z", "to_date": "2026-01-02T00:00:00Z"}
+    start_scheduler()
 
     def ended(dag_id, count):
         states = [run["state"] for run in site.get(f"/dags/{dag_id}/dagRuns")["dag_runs"]]
@@ -149,7 +146,12 @@ def _work(site):
         return states == ["success"] * count
 
     wait_for("runs", lambda: ended("daily", 3) and ended("rich", 1) and ended("eager", 1), 180, interval=1)
+    # On SQLite, a backfill that meets the scheduler's lock is left half made, and later answers can be stale.
+    site.kill("scheduler")
+    dates = {"from_date": "2026-01-01T00:00:00Z", "to_date": "2026-01-02T00:00:00Z"}
     send("POST", "/backfills", dag_id="daily", reprocess_behavior="completed", **dates)
+    site.trigger("unfinished", dag_run_id="open")
+    start_scheduler()
     wanted = {"letters": "success", "gate": "running", "stumble": "up_for_retry", "upper": None}
     wait_for("open run", lambda: site.states("unfinished", "open") == wanted and ended("daily", 3), 180, interval=1)
     send("PATCH", "/dags/rich/dagRuns/first/taskInstances/flaky", note="Known")
